@@ -1,0 +1,45 @@
+// The version, and the macros that let one function serve the host and the device.
+#pragma once
+
+#include <cstddef>
+#include <numbers>
+
+/// Marks a function that runs on either backend, such as a residual's `operator()`.
+#if defined(__CUDACC__)
+#define PINNJET_HD __host__ __device__
+#else
+#define PINNJET_HD
+#endif
+
+// Jets stay in registers only if every small function on them is inlined, whatever the -O level.
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+#define PINNJET_INLINE PINNJET_HD inline __attribute__((always_inline))
+#else
+#define PINNJET_INLINE PINNJET_HD inline
+#endif
+
+#if defined(__CUDA_ARCH__) || (defined(__clang__) && defined(__OPTIMIZE__))
+#define PINNJET_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__) || defined(__clang__)
+#define PINNJET_UNROLL
+#else
+#define PINNJET_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+namespace pinnjet {
+
+inline constexpr const char* version = "0.1.0";
+
+/// The type of sizes and positions; the same as `Eigen::Index`.
+using Index = std::ptrdiff_t;
+
+template <class Real = double>
+inline constexpr Real pi = std::numbers::pi_v<Real>;
+
+namespace detail {
+
+constexpr Index ceil_div(Index n, Index step) { return (n + step - 1) / step; }
+constexpr Index round_up(Index n, Index step) { return ceil_div(n, step) * step; }
+
+}  // namespace detail
+}  // namespace pinnjet

@@ -1,0 +1,3 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(OpenMP COMPONENTS CXX)
+find_package(nlohmann_json REQUIRED)

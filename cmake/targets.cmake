@@ -1,0 +1,8 @@
+add_library(pinnjet INTERFACE)
+add_library(pinnjet::pinnjet ALIAS pinnjet)
+target_include_directories(pinnjet INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(pinnjet INTERFACE cxx_std_20)
+target_link_libraries(pinnjet INTERFACE Eigen3::Eigen OpenMP::OpenMP_CXX)
+add_library(pinnjet_io INTERFACE)
+add_library(pinnjet::io ALIAS pinnjet_io)
+target_link_libraries(pinnjet_io INTERFACE pinnjet::pinnjet nlohmann_json::nlohmann_json matio)

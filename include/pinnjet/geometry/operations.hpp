@@ -1,0 +1,183 @@
+// Union, intersection, difference and Cartesian product.
+//
+// A point on the surface of one operand is judged by what the other operand holds just behind it
+// and just ahead of it, along the normal. The two answers differ only where the surfaces coincide,
+// and there the first operand alone supplies the points, so that none counts twice:
+//
+//            a's surface stays where b is    b's surface stays where a is
+//   a | b    not ahead                       on neither side
+//   a & b    behind                          on both sides
+//   a - b    not behind                      on both sides, with its normal reversed
+#pragma once
+
+#include <pinnjet/geometry/shape.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+namespace pinnjet {
+namespace detail::geo {
+
+inline void require_combinable(const char* operation, const Shape& a, const Shape& b) {
+  require(a.dimension() == b.dimension(), operation, ": the dimensions are ", a.dimension(),
+          " and ", b.dimension(), "; they must be equal");
+  require(!solid_of(a).is_cloud && !solid_of(b).is_cloud, operation,
+          ": a point cloud has no inside to combine; choose its points before making it");
+}
+
+inline void add_cut(Region& to, const Region& from, const Map& test) {
+  for (const Patch& patch : from.patches) to.patches.push_back(patch.cut(test));
+}
+
+/// Adds the points of `own` at which `other.contains` is `wanted`.
+inline void add_inside(Solid& to, const Shape& own, const Shape& other, bool wanted) {
+  add_cut(to.inside, solid_of(own).inside, [other, wanted](const double*, double* x, double*) {
+    return solid_of(other).contains(x) == wanted;
+  });
+}
+
+/// Adds the points on the surface of `own` that the table above keeps.
+inline void add_surface(Solid& to, const Shape& own, const Shape& other,
+                        bool (*stays)(bool behind, bool ahead), bool reverse = false) {
+  // Each axis has its own step, since axes may have different units.
+  const Solid &a = solid_of(own), &b = solid_of(other);
+  std::vector<double> step;
+  for (int j = 0; j < own.dimension(); ++j) {
+    step.push_back(1e-9 * std::min(a.max[j] - a.min[j], b.max[j] - b.min[j]));
+  }
+  add_cut(to.surface, a.surface, [=](const double*, double* x, double* normal) {
+    std::vector<double> near(step.size());
+    const auto holds = [&](double side) {
+      for (std::size_t j = 0; j < near.size(); ++j) {
+        near[j] = x[j] + side * normal[j] * (step[j] + 1e-14 * std::abs(x[j]));
+      }
+      return solid_of(other).contains(near.data());
+    };
+    if (!stays(holds(-1), holds(1))) return false;
+    for (std::size_t j = 0; reverse && j < near.size(); ++j) normal[j] = 0 - normal[j];
+    return true;
+  });
+}
+
+inline bool on_both_sides(bool behind, bool ahead) { return behind && ahead; }
+
+inline std::vector<double> joined(std::vector<double> first, const std::vector<double>& second) {
+  for (const double value : second) first.push_back(value);
+  return first;
+}
+
+inline Region product(const Region& a, const Region& b) {
+  Region result{a.dimension + b.dimension, a.is_boundary || b.is_boundary, {}};
+  for (const Patch& p : a.patches) {
+    for (const Patch& q : b.patches) {
+      Patch patch(p.parameters + q.parameters, p.extent * q.extent,
+                  [p, q, d = a.dimension](const double* u, double* x, double* normal) {
+                    return (*p.map)(u, x, normal) && (*q.map)(u + p.parameters, x + d, normal + d);
+                  });
+      patch.kept = p.kept && q.kept ? std::optional(*p.kept * *q.kept) : std::nullopt;
+      patch.is_box = p.is_box && q.is_box;
+      patch.counted = p.counted || q.counted;
+      result.patches.push_back(std::move(patch));
+    }
+  }
+  return result;
+}
+
+}  // namespace detail::geo
+
+/// The points in either shape.
+inline Shape operator|(const Shape& a, const Shape& b) {
+  using namespace detail::geo;
+  require_combinable("a | b", a, b);
+  Solid solid(solid_of(a).min, solid_of(a).max);
+  for (int j = 0; j < a.dimension(); ++j) {
+    solid.min[j] = std::min(solid.min[j], solid_of(b).min[j]);
+    solid.max[j] = std::max(solid.max[j], solid_of(b).max[j]);
+  }
+  solid.contains = [a, b](const double* x) {
+    return solid_of(a).contains(x) || solid_of(b).contains(x);
+  };
+  solid.inside = solid_of(a).inside;
+  add_inside(solid, b, a, false);
+  add_surface(solid, a, b, [](bool, bool ahead) { return !ahead; });
+  add_surface(solid, b, a, [](bool behind, bool ahead) { return !behind && !ahead; });
+  return Shape(std::move(solid));
+}
+
+/// The points in both shapes.
+inline Shape operator&(const Shape& a, const Shape& b) {
+  using namespace detail::geo;
+  require_combinable("a & b", a, b);
+  Solid solid(solid_of(a).min, solid_of(a).max);
+  for (int j = 0; j < a.dimension(); ++j) {
+    solid.min[j] = std::max(solid.min[j], solid_of(b).min[j]);
+    solid.max[j] = std::min(solid.max[j], solid_of(b).max[j]);
+    detail::require(solid.min[j] < solid.max[j],
+                    "a & b is empty: the shapes do not overlap along axis ", j);
+  }
+  solid.contains = [a, b](const double* x) {
+    return solid_of(a).contains(x) && solid_of(b).contains(x);
+  };
+  // Points come from the smallest of the two shapes and their common box, to reject the fewest.
+  const Shape& smaller = region_of(a).total() <= region_of(b).total() ? a : b;
+  const Region frame{a.dimension(), false, {box_patch(solid.min, solid.max)}};
+  add_cut(solid.inside, frame.total() < region_of(smaller).total() ? frame : region_of(smaller),
+          [contains = solid.contains](const double*, double* x, double*) { return contains(x); });
+  detail::require(!is_empty(solid.inside), "a & b is empty: the shapes do not overlap");
+  add_surface(solid, a, b, [](bool behind, bool) { return behind; });
+  add_surface(solid, b, a, on_both_sides);
+  return Shape(std::move(solid));
+}
+
+/// The points of `a` that are not in `b`.
+inline Shape operator-(const Shape& a, const Shape& b) {
+  using namespace detail::geo;
+  require_combinable("a - b", a, b);
+  Solid solid(solid_of(a).min, solid_of(a).max);
+  solid.contains = [a, b](const double* x) {
+    return solid_of(a).contains(x) && !solid_of(b).contains(x);
+  };
+  add_inside(solid, a, b, false);
+  detail::require(!is_empty(solid.inside), "a - b is empty: b covers all of a");
+  add_surface(solid, a, b, [](bool behind, bool) { return !behind; });
+  add_surface(solid, b, a, on_both_sides, /*reverse=*/true);
+  return Shape(std::move(solid));
+}
+
+/// Every point of `a` with every point of `b`, whose coordinates come last: `product(disc, time)`.
+inline Shape product(const Shape& a, const Shape& b) {
+  namespace geo = detail::geo;
+  const geo::Solid &first = solid_of(a), &second = solid_of(b);
+  geo::Solid solid(geo::joined(first.min, second.min), geo::joined(first.max, second.max));
+  solid.is_cloud = first.is_cloud || second.is_cloud;
+  solid.contains = [a, b](const double* x) {
+    return solid_of(a).contains(x) && solid_of(b).contains(x + a.dimension());
+  };
+  solid.inside = geo::product(first.inside, second.inside);
+  if (!first.surface.patches.empty() && !second.surface.patches.empty()) {
+    solid.surface = geo::product(first.surface, second.inside);  // ∂(a × b) = ∂a × b ∪ a × ∂b
+    for (const geo::Patch& patch : geo::product(first.inside, second.surface).patches) {
+      solid.surface.patches.push_back(patch);
+    }
+  }
+  return Shape(std::move(solid));
+}
+
+inline Box product(const Box& a, const Box& b) {
+  return {detail::geo::joined(solid_of(a).min, solid_of(b).min),
+          detail::geo::joined(solid_of(a).max, solid_of(b).max)};
+}
+
+/// The walls at all times: `product(disc.boundary(), time)`. The normal is 0 along `b`'s axes.
+inline Boundary product(const Boundary& a, const Shape& b) {
+  return Boundary(detail::geo::product(region_of(a), region_of(b)));
+}
+
+/// The whole shape at one instant: `product(disc, time.lower(0))`.
+inline Boundary product(const Shape& a, const Boundary& b) {
+  return Boundary(detail::geo::product(region_of(a), region_of(b)));
+}
+
+}  // namespace pinnjet

@@ -1,3 +1,54 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(OpenMP COMPONENTS CXX)
-find_package(nlohmann_json REQUIRED)
+include(FetchContent)
+include("${CMAKE_CURRENT_LIST_DIR}/pins.cmake")
+
+set(PINNJET_SOURCES "" CACHE PATH "A folder with the sources of missing packages, one folder each")
+
+# Defines the target of a package in pins.cmake: from the system, else from PINNJET_SOURCES, else by
+# a download. Only a REQUIRED package is downloaded when PINNJET_FETCH is off. If sources were used,
+# pinnjet_headers_<package> is where their headers are.
+function(pinnjet_dependency package)
+  list(POP_FRONT pinnjet_pin_${package} repository tag target headers)
+  if(NOT TARGET ${target})
+    # No version is asked for: Eigen's package rejects another major version, and 3.4.0 a range.
+    find_package(${package} CONFIG QUIET)
+  endif()
+  if(TARGET ${target})
+    if(Eigen3_VERSION AND Eigen3_VERSION VERSION_LESS 3.4)
+      message(FATAL_ERROR "pinnjet needs Eigen 3.4 or newer, but ${Eigen3_DIR} has "
+                          "${Eigen3_VERSION}. -DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON downloads one.")
+    endif()
+    return()
+  endif()
+
+  string(TOUPPER ${package} upper)
+  if(PINNJET_SOURCES AND IS_DIRECTORY "${PINNJET_SOURCES}/${package}")
+    set(FETCHCONTENT_SOURCE_DIR_${upper} "${PINNJET_SOURCES}/${package}")
+  endif()
+  if(NOT FETCHCONTENT_SOURCE_DIR_${upper})
+    if(NOT PINNJET_FETCH AND NOT "REQUIRED" IN_LIST ARGN)
+      return()
+    endif()
+    message(STATUS "pinnjet: ${package} is not installed; using ${tag} from ${repository}")
+  endif()
+
+  set(source GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON)
+  if(package STREQUAL "benchmark") # the only one that is not just headers
+    set(BENCHMARK_ENABLE_TESTING OFF CACHE INTERNAL "")
+    set(BENCHMARK_ENABLE_INSTALL OFF CACHE INTERNAL "")
+    set(BENCHMARK_ENABLE_WERROR OFF CACHE INTERNAL "")
+    FetchContent_Declare(${package} ${source})
+    FetchContent_MakeAvailable(${package})
+    return()
+  endif()
+
+  # Naming a subfolder that does not exist keeps the package's own options, tests and installs out.
+  FetchContent_Declare(${package} ${source} SOURCE_SUBDIR headers-only)
+  FetchContent_MakeAvailable(${package})
+  FetchContent_GetProperties(${package} SOURCE_DIR root)
+  if(NOT TARGET ${target}) # an enclosing project's declaration of the same name takes precedence
+    get_filename_component(headers "${root}/${headers}" ABSOLUTE)
+    add_library(${target} INTERFACE IMPORTED)
+    target_include_directories(${target} INTERFACE "${headers}")
+    set(pinnjet_headers_${package} "${headers}" PARENT_SCOPE)
+  endif()
+endfunction()

@@ -1,0 +1,61 @@
+# Each NAME.cpp here or in problems/ is a program.
+if(NOT PINNJET_EXAMPLES OR NOT TARGET pinnjet::io)
+  return()
+endif()
+pinnjet_dependency(CLI11)
+if(NOT TARGET CLI11::CLI11)
+  return()
+endif()
+
+add_subdirectory(support)
+add_custom_target(examples)
+add_custom_target(problems)
+
+if(PINNJET_QUICK_BUILD)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+  set(CMAKE_CUDA_FLAGS_RELEASE "-O0 -DNDEBUG")
+endif()
+set(libraries examples_support pinnjet::io $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>)
+
+# Runs a training example for a few steps, and checks the results.json that it leaves.
+function(add_training_test test example)
+  set(out "${CMAKE_CURRENT_BINARY_DIR}/results/${test}")
+  set(command ${ARGN} $<TARGET_FILE:${example}> --epochs 3 --seeds 1 --out "${out}")
+  add_test(NAME ${test} COMMAND "${CMAKE_COMMAND}" "-Dcommand=${command}" "-Dout=${out}" -P
+                                "${PROJECT_SOURCE_DIR}/tests/examples/check_training.cmake")
+  set_tests_properties(${test} PROPERTIES LABELS examples TIMEOUT 300)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  if(name STREQUAL "minimal") # stands alone, as in the README
+    pinnjet_program(minimal GROUP examples SOURCES "${source}")
+    continue()
+  endif()
+  pinnjet_program(${name} GROUP examples SOURCES "${source}" LINK ${libraries})
+
+  pinnjet_includes(trains "${source}" "support/training.hpp")
+  if(NOT trains)
+    continue()
+  endif()
+  add_training_test(example_${name} ${name})
+  if(TARGET pinnjet::mpi AND NOT TEST example_on_ranks)
+    pinnjet_on_ranks(launcher 2)
+    add_training_test(example_on_ranks ${name} ${launcher})
+  endif()
+  if(TARGET pinnjet::cuda)
+    pinnjet_including(for_nvcc ${name}.cu "${source}")
+    pinnjet_program(${name}-cuda SOURCES "${for_nvcc}" LINK ${libraries})
+  endif()
+endforeach()
+
+# These check their own accuracy, and take minutes: ctest --preset slow
+file(GLOB sources CONFIGURE_DEPENDS problems/*.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  pinnjet_program(problem_${name} GROUP problems SOURCES "${source}" FILE problems/${name}
+                  LINK ${libraries})
+  add_test(NAME problem_${name} COMMAND problem_${name} CONFIGURATIONS slow)
+  set_tests_properties(problem_${name} PROPERTIES LABELS slow RUN_SERIAL ON)
+endforeach()

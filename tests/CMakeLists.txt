@@ -1,1 +1,57 @@
-find_package(Catch2 REQUIRED)
+# The *_test.cpp files of each FOLDER are one translation unit: the target test_FOLDER.
+if(NOT PINNJET_TESTS OR NOT TARGET pinnjet::io)
+  return()
+endif()
+pinnjet_dependency(Catch2)
+if(NOT TARGET Catch2::Catch2)
+  return()
+endif()
+if(NOT TARGET Catch2::Catch2WithMain) # Catch2 2 as a bare header
+  file(CONFIGURE OUTPUT generated/catch_main.cpp
+       CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(catch_main STATIC "${CMAKE_CURRENT_BINARY_DIR}/generated/catch_main.cpp")
+  target_compile_features(catch_main PRIVATE cxx_std_20)
+  target_compile_options(catch_main PRIVATE -O0)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+  add_library(Catch2::Catch2WithMain ALIAS catch_main)
+endif()
+
+add_custom_target(tests)
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(test_support INTERFACE "PINNJET_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\""
+                                                  "PINNJET_SHARED_DIR=\"${PINNJET_SHARED_DIR}\"")
+target_link_libraries(test_support INTERFACE pinnjet::io)
+
+if(NOT IS_DIRECTORY "${PINNJET_SHARED_DIR}/data")
+  set(without_shared "~[shared]")
+endif()
+
+function(add_catch_test test target)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
+  pinnjet_program(${target} GROUP tests SOURCES ${arg_SOURCES}
+                  LINK test_support Catch2::Catch2WithMain ${arg_LINK})
+  add_test(NAME ${test} COMMAND ${target} ${without_shared})
+  set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 600)
+endfunction()
+
+file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */*_test.cpp)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders cuda fuzz mpi)
+if(NOT TARGET examples_support)
+  list(REMOVE_ITEM folders examples)
+endif()
+foreach(folder IN LISTS folders)
+  file(GLOB sources ${folder}/*_test.cpp)
+  pinnjet_including(unit ${folder}.cpp ${sources})
+  add_catch_test(${folder} test_${folder} SOURCES "${unit}")
+endforeach()
+if(TARGET test_examples)
+  target_link_libraries(test_examples PRIVATE examples_support)
+endif()
+
+foreach(kind cuda mpi fuzz headers)
+  include("${PROJECT_SOURCE_DIR}/cmake/tests/${kind}.cmake")
+endforeach()
+add_subdirectory(packaging)

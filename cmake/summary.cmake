@@ -1,0 +1,23 @@
+# Says of each optional part that it is on, or else what it needs.
+function(pinnjet_report part needs)
+  if(${ARGN})
+    message(STATUS "  ${part} on")
+  else()
+    message(STATUS "  ${part} off: needs ${needs}")
+  endif()
+endfunction()
+
+message(STATUS "pinnjet ${PROJECT_VERSION}")
+pinnjet_report("threads      " "OpenMP" TARGET OpenMP::OpenMP_CXX)
+pinnjet_report("pinnjet::io  " "nlohmann_json, or PINNJET_FETCH=ON" TARGET pinnjet::io)
+pinnjet_report(".mat files   " "pinnjet::io, matio and PINNJET_MATIO=ON" pinnjet_has_matio)
+pinnjet_report("pinnjet::mpi " "MPI and PINNJET_MPI=ON" TARGET pinnjet::mpi)
+pinnjet_report("pinnjet::cuda" "the CUDA Toolkit 12+ and PINNJET_CUDA=ON" TARGET pinnjet::cuda)
+if(PROJECT_IS_TOP_LEVEL)
+  pinnjet_report("examples     " "CLI11, pinnjet::io and PINNJET_EXAMPLES=ON" TARGET examples)
+  pinnjet_report("tests        " "Catch2, pinnjet::io and PINNJET_TESTS=ON" TARGET tests)
+  pinnjet_report("benchmarks   " "Google Benchmark and PINNJET_BENCHMARKS=ON"
+                 TARGET benchmark::benchmark)
+  find_program(PINNJET_GNUPLOT gnuplot)
+  pinnjet_report("pictures     " "gnuplot" PINNJET_GNUPLOT)
+endif()

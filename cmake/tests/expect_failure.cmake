@@ -1,0 +1,8 @@
+# A script that passes if `command` ends with a non-zero status and prints `message`.
+execute_process(COMMAND ${command} RESULT_VARIABLE status OUTPUT_VARIABLE output
+                ERROR_VARIABLE output)
+string(FIND "${output}" "${message}" position)
+if(status EQUAL 0 OR position EQUAL -1)
+  message(FATAL_ERROR "Expected a failure that says '${message}', but got status ${status} and:\n"
+                      "${output}")
+endif()

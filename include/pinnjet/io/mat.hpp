@@ -1,7 +1,7 @@
 // MATLAB's `.mat` files (Level 4, Level 5 and v7.3), through matio.
 #pragma once
 
-#include <pinnjet/io/array.hpp>
+#include <pinnjet/io/mat_check.hpp>
 
 #include <matio.h>
 
@@ -25,76 +25,6 @@ inline char mat_number_kind(matio_classes type) {
   if (type == MAT_C_DOUBLE || type == MAT_C_SINGLE) return 'f';
   if (type < MAT_C_INT8 || type > MAT_C_UINT64) return 0;
   return (type - MAT_C_INT8) % 2 == 0 ? 'i' : 'u';
-}
-
-/// A Level 5 element: a type and a size, then that many bytes. matio trusts these sizes, and reads
-/// an array that is cut short as zeros or as its neighbour's bytes, so they are checked here first.
-struct MatElement {
-  std::uint32_t type;
-  std::string_view data;
-
-  /// Takes the element from the front of `rest`.
-  static MatElement take(const Source& source, std::string_view& rest, bool big_endian) {
-    source.require(rest.size() >= 8, "the file is cut short or damaged: an element has no tag");
-    const auto first = load<std::uint32_t>(rest.data(), big_endian);
-    const bool small = first >> 16 != 0;  // type, size and data all in 8 bytes
-    const std::size_t start = small ? 4 : 8;
-    const std::size_t size = small ? first >> 16 : load<std::uint32_t>(&rest[4], big_endian);
-    source.require(size <= (small ? 4 : rest.size() - start),
-                   "the file is cut short or damaged: an element promises ", size,
-                   " bytes where there are ", small ? 4 : rest.size() - start);
-    const MatElement element{first & 0xffff, rest.substr(start, size)};
-    const Index end = round_up(Index(start + size), element.type == MAT_T_COMPRESSED ? 1 : 8);
-    rest.remove_prefix(std::min<std::size_t>(end, rest.size()));
-    return element;
-  }
-};
-
-inline constexpr int max_mat_nesting = 32;
-
-/// Checks that an uncompressed array holds what its extents promise.
-inline void check_mat_array(const Source& source, std::string_view rest, bool big_endian,
-                            int depth) {
-  if (rest.empty()) return;
-  source.require(depth <= max_mat_nesting, "structs or cells nest more deeply than ",
-                 max_mat_nesting, " levels");
-  const auto take = [&] { return MatElement::take(source, rest, big_endian); };
-  const std::string_view flags = take().data;
-  source.require(flags.size() == 8, "the file is damaged: an array has no flags");
-  const auto flag_bits = load<std::uint32_t>(flags.data(), big_endian);
-  const auto type = flag_bits & 0xff;
-  const bool is_numeric = type >= MAT_C_DOUBLE && type <= MAT_C_UINT64;
-  if (!is_numeric && type != MAT_C_CELL && type != MAT_C_STRUCT) return;
-
-  const std::string_view extents = take().data;
-  std::vector<Index> shape;
-  for (std::size_t at = 0; at + 4 <= extents.size(); at += 4) {
-    shape.push_back(load<std::int32_t>(&extents[at], big_endian));
-  }
-  const Index count = element_count(shape);
-  const std::string name = excerpt(take().data);
-  source.require(count >= 0 && count <= std::ssize(rest), "the array ", name, " promises ",
-                 shape_text(shape), " elements in ", rest.size(), " bytes");
-  for (int parts = flag_bits & MAT_F_COMPLEX ? 2 : 1; is_numeric && parts > 0; --parts) {
-    const MatElement part = take();
-    const auto size = part.type <= MAT_T_UINT64 ? Mat_SizeOf(matio_types(part.type)) : 0;
-    source.require(size > 0 && part.data.size() == size * static_cast<std::size_t>(count),
-                   "the array ", name, " promises ", shape_text(shape), " elements in ",
-                   part.data.size(), " bytes");
-  }
-  while (!is_numeric && !rest.empty()) {
-    const MatElement member = take();
-    if (member.type == MAT_T_MATRIX) check_mat_array(source, member.data, big_endian, depth + 1);
-  }
-}
-
-inline void check_level5(const Source& source, std::string_view bytes) {
-  source.require(bytes.size() >= 128, "the file ends within its header");
-  const bool big_endian = bytes[126] == 'M';
-  for (bytes.remove_prefix(128); !bytes.empty();) {
-    const MatElement element = MatElement::take(source, bytes, big_endian);
-    if (element.type == MAT_T_MATRIX) check_mat_array(source, element.data, big_endian, 1);
-  }
 }
 
 /// An open file. matio reports faults only through one global log function, and HDF5 is not

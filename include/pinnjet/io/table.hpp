@@ -27,6 +27,7 @@ struct Sheet {
 struct ColumnReader {
   std::size_t position = 0;
   bool has_numbers = false;
+  bool is_empty = true;
   Record fault = {};  ///< its first cell that is not a number
 };
 
@@ -45,7 +46,8 @@ inline std::string cell_fault(const Source& source, const Layout& layout,
                 "; set .missing to fill such cells, or .columns to leave it out", header_hint);
   }
   return text(place, " holds ", excerpt(cell),
-              ", which is not a plain number within the range of a double", header_hint);
+              ", which is not a plain number within the range of a double; correct it, or set ",
+              ".columns to leave the column out", header_hint);
 }
 
 inline std::vector<ColumnReader> chosen_columns(const Source& source, const Layout& layout,
@@ -77,6 +79,7 @@ inline std::vector<double> read_cells(const Source& source, RecordReader reader,
     }
     for (ColumnReader& column : columns) {
       const std::string_view cell = cells[column.position].contents;
+      column.is_empty = column.is_empty && cell.empty();
       std::optional<double> value = to_number(cell);
       if (value) {
         column.has_numbers = true;
@@ -109,17 +112,24 @@ inline Sheet parse_table(const Source& source, std::string bytes, const io::Tabl
   std::vector<ColumnReader> columns = chosen_columns(source, layout, options.columns);
   const std::vector<double> values = read_cells(source, reader, layout, options, columns);
 
-  Sheet sheet{source.name, std::vector<Names>(layout.header.size())};
-  for (const ColumnReader& column : columns) {
-    for (std::size_t k = 0; k < layout.header.size(); ++k) {
-      sheet.header[k].push_back(layout.header[k][column.position]);
-    }
-    sheet.faults.push_back(column.fault.line == 0 ? "" : cell_fault(source, layout, column));
+  // A column with neither a name nor values is a margin. Without names only the outer ones are.
+  std::vector<std::size_t> kept;
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    const bool is_margin =
+        columns[j].is_empty &&
+        (layout.header.empty() ? kept.empty() : layout.header[0][columns[j].position].empty());
+    if (!is_margin) kept.push_back(j);
   }
-  const Index width = std::ssize(columns);
-  sheet.values.resize(std::ssize(values) / width, width);
-  for (Index i = 0; i < sheet.values.rows(); ++i) {
-    for (Index j = 0; j < width; ++j) sheet.values(i, j) = values[i * width + j];
+  const std::size_t rows = values.size() / columns.size();
+  Sheet sheet{source.name, std::vector<Names>(layout.header.size()), Matrix(rows, kept.size())};
+  double* entry = sheet.values.data();
+  for (const std::size_t j : kept) {
+    for (std::size_t k = 0; k < layout.header.size(); ++k) {
+      sheet.header[k].push_back(layout.header[k][columns[j].position]);
+    }
+    sheet.faults.push_back(columns[j].fault.line == 0 ? ""
+                                                      : cell_fault(source, layout, columns[j]));
+    for (std::size_t i = 0; i < rows; ++i) *entry++ = values[i * columns.size() + j];
   }
   return sheet;
 }

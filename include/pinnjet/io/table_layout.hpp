@@ -8,10 +8,12 @@
 #include <pinnjet/io/table_text.hpp>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -61,6 +63,10 @@ struct Row {
 
   bool all(bool (*holds)(const Cell&)) const {
     return std::all_of(cells.begin(), cells.begin() + static_cast<Index>(width), holds);
+  }
+
+  bool has_quotes() const {
+    return !all([](const Cell& cell) { return !cell.is_quoted; });
   }
 
   bool all_quoted() const {
@@ -116,27 +122,46 @@ inline Names names_in(const std::vector<Cell>& cells, std::size_t width) {
   return names;
 }
 
-/// The separator that yields the most numbers, and among equals the fewest other cells.
+/// The separator that yields the most numbers; among equals the least text, then the evenest rows.
 inline char guess_separator(std::span<const Record> records, std::optional<char> decimal) {
   char best = ',';
-  std::pair<Index, Index> best_score{-1, 0};
+  std::array<Index, 3> best_score{-1, 0, 0};
   for (const char separator : {'\t', ';', ',', ' '}) {
-    std::pair<Index, Index> score{0, 0};
+    Index numbers = 0, words = 0;
+    std::set<std::size_t> sizes;
     for (const Record& record : records) {
       const Row row(record, separator);
-      if (separator == ',' && decimal == ',' && row.numbers > 0 &&
-          record.contents.find('"') == std::string_view::npos) {
-        continue;  // these commas are inside the numbers
+      const bool splits_numbers = separator == ',' && decimal == ',' && !row.has_quotes();
+      if (splits_numbers) continue;
+      numbers += static_cast<Index>(row.numbers);
+      for (std::size_t j = 0; j < row.width; ++j) {
+        words += !row.numeric[j] && !row.cells[j].contents.empty();
       }
-      score.first += static_cast<Index>(row.numbers);
-      score.second -= static_cast<Index>(row.width - row.numbers);
+      sizes.insert(row.cells.size());
     }
+    const std::array<Index, 3> score{numbers, -words, -std::ssize(sizes)};
     if (score > best_score) {
       best = separator;
       best_score = score;
     }
   }
   return best;
+}
+
+/// The row with the most numbers among those of the commonest width in the later half of `rows`.
+inline std::size_t typical_row(const std::vector<Row>& rows) {
+  std::size_t end = rows.size();
+  while (end > 1 && rows[end - 1].numbers == 0) --end;
+  const auto later = rows.begin() + static_cast<Index>(end - 1) / 2;
+  const auto rank = [&](const Row& row) {
+    const auto alike = [&](const Row& other) {
+      return other.numbers > 0 && other.cells.size() == row.cells.size();
+    };
+    return std::tuple(row.numbers > 0, std::count_if(later, rows.end(), alike), row.numbers,
+                      row.line);
+  };
+  const auto lower = [&](const Row& a, const Row& b) { return rank(a) < rank(b); };
+  return static_cast<std::size_t>(std::max_element(later, rows.end(), lower) - rows.begin());
 }
 
 /// Names in a comment, as NumPy and COMSOL write them. COMSOL's hold single spaces.
@@ -219,10 +244,7 @@ inline Layout find_layout(const Source& source, RecordReader reader,
       source.at(record.line).fail("the row has more than the limit of ", max_columns, " cells");
     }
   }
-  std::size_t most = rows.size() - 1;
-  for (std::size_t k = most; k-- > 0 && (k >= half || rows[most].numbers == 0);) {
-    if (rows[k].numbers > rows[most].numbers) most = k;
-  }
+  const std::size_t most = typical_row(rows);
   const Row& typical = rows[most];
   const std::size_t top = options.header == true ? 1 : 0;
   source.at(typical.line)

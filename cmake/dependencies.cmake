@@ -15,7 +15,8 @@ function(pinnjet_dependency package)
   if(TARGET ${target})
     if(Eigen3_VERSION AND Eigen3_VERSION VERSION_LESS 3.4)
       message(FATAL_ERROR "pinnjet needs Eigen 3.4 or newer, but ${Eigen3_DIR} has "
-                          "${Eigen3_VERSION}. -DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON downloads one.")
+                          "${Eigen3_VERSION}. To download one instead, configure with "
+                          "-DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON.")
     endif()
     return()
   endif()

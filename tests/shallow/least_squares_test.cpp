@@ -43,6 +43,13 @@ TEST_CASE("Table 1 with 100 adaptive biases, also reversed and repeated") {
               0.00392676211, 1.41526107e-6, 1e-4);
 }
 
+TEST_CASE("finite elements in float are accurate to float's precision") {
+  // Without iterative refinement the eigenvectors' rounding makes this error 300 times larger.
+  const auto line = [](double x) { return 1 + x / 2; };
+  const sh::Fit fit = sh::LeastSquares<float>(sh::hats(sh::adaptive_biases(200, steep))).fit(line);
+  CHECK(sh::fit_error(fit, line).max < 1e-6);
+}
+
 TEST_CASE("sampled least squares solves the normal equations, or interpolates with least norm") {
   const sh::Basis basis = sh::layer(pj::Relu{}, sh::uniform_biases(20));
   const Vector many = sh::uniform_biases(70);

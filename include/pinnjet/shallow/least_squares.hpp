@@ -24,7 +24,8 @@ namespace detail {
 template <std::floating_point Real>
 class PseudoInverse {
  public:
-  explicit PseudoInverse(const Matrix& gram) : spectrum_(decompose<Real>(gram, true)) {}
+  explicit PseudoInverse(const Matrix& gram)
+      : gram_(gram.cast<Real>()), spectrum_(decompose<Real>(gram, true)) {}
 
   const Spectrum& spectrum() const { return spectrum_; }
 
@@ -34,19 +35,29 @@ class PseudoInverse {
                             options.cutoff.value_or(std::numeric_limits<Real>::epsilon()));
   }
 
-  /// Σ v_k (v_k · r) / λ_k over the leading `modes`.
+  /// One step of iterative refinement removes the error that the eigenvectors' own rounding
+  /// would add even to a well-conditioned problem.
   Vector apply(const Vector& right_side, Index modes) const {
-    using Column = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
-    const Column rounded = right_side.cast<Real>();
-    Column sum = Column::Zero(rounded.size());
-    for (Index k = 0; k < modes; ++k) {
-      const Column mode = spectrum_.modes.col(k).cast<Real>();
-      sum += mode.dot(rounded) / static_cast<Real>(spectrum_.values[k]) * mode;
-    }
-    return sum.template cast<double>();
+    Column residual = right_side.cast<Real>();
+    const Column first = expand(residual, modes);
+    for (Index j = 0; j < first.size(); ++j) residual -= first[j] * gram_.col(j);
+    return (first + expand(residual, modes)).template cast<double>();
   }
 
  private:
+  using Column = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
+
+  /// Σ v_k (v_k · r) / λ_k over the leading `modes`.
+  Column expand(const Column& r, Index modes) const {
+    Column sum = Column::Zero(r.size());
+    for (Index k = 0; k < modes; ++k) {
+      const Column mode = spectrum_.modes.col(k).cast<Real>();
+      sum += mode.dot(r) / static_cast<Real>(spectrum_.values[k]) * mode;
+    }
+    return sum;
+  }
+
+  Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic> gram_;
   Spectrum spectrum_;
 };
 

@@ -7,7 +7,8 @@
 #pragma once
 
 #include <pinnjet/core/random.hpp>
-#include <pinnjet/shallow/ramps.hpp>
+#include <pinnjet/shallow/basis.hpp>
+#include <pinnjet/shallow/biases.hpp>
 
 #include <algorithm>
 #include <array>
@@ -49,7 +50,7 @@ inline double peak(const Function& g, const Vector& samples) {
   const double spacing = 2 / static_cast<double>(samples.size() - 1);
   double low = std::max(-1.0, static_cast<double>(best - 1) * spacing - 1);
   double high = std::min(1.0, static_cast<double>(best + 1) * spacing - 1);
-  while (high - low > 1e-9) {
+  while (high - low > 1e-8) {
     const double third = (high - low) / 3;
     if (std::abs(g(low + third)) < std::abs(g(high - third))) {
       low += third;
@@ -86,8 +87,7 @@ inline double disc_kappa(const std::function<double(double, double)>& g, Index a
       return half *
              integrate([&](double t) { return g(b * c - half * t * s, b * s + half * t * c); });
     };
-    kappa =
-        std::max(kappa, detail::peak(chord, detail::sample(chord, Vector::LinSpaced(513, -1, 1))));
+    kappa = std::max(kappa, detail::peak(chord, detail::sample(chord, uniform_biases(513))));
   }
   return kappa;
 }
@@ -97,25 +97,17 @@ template <Activation Sigma>
 class Rashomon {
  public:
   Rashomon(const Sigma& sigma, const Function& f) : sigma_(sigma) {
-    detail::validate(sigma);
-    const detail::Mesh mesh = detail::resolve(f);
-    rule_ = detail::composite_rule(mesh);
+    rule_ = detail::composite_rule(detail::resolve(f));
     target_ = detail::sample(f, rule_.nodes);
     norm_ = std::sqrt(rule_.weights.dot(target_.cwiseAbs2()));
     detail::require(norm_ > 0, "Rashomon: the target is zero; it must have a positive norm");
 
     for (int side = 0; side < 2; ++side) {
-      const Function overlap = [&, w = weight(side)](double b) {
-        const Function product = [&](double x) {
-          return f(x) * detail::activate(sigma, w * x - b);
-        };
-        detail::Mesh cuts = mesh;
-        cuts.push_back(w * b);
-        const detail::Rule rule =
-            detail::composite_rule(detail::resolve(product, detail::make_mesh(1, cuts)));
-        return rule.weights.dot(detail::sample(product, rule.nodes));
+      const auto overlaps = [&](const Vector& biases) {
+        return layer(sigma, biases, Vector::Constant(biases.size(), weight(side))).load(f);
       };
-      overlaps_[side] = detail::sample(overlap, Vector::LinSpaced(table_cells + 1, -1, 1));
+      const auto overlap = [&](double b) { return overlaps(Vector::Constant(1, b))[0]; };
+      overlaps_[side] = overlaps(uniform_biases(table_cells + 1));
       kappa_ = std::max(kappa_, detail::peak(overlap, overlaps_[side]));
     }
   }

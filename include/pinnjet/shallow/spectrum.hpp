@@ -42,21 +42,38 @@ inline void orient(Matrix& modes) {
   }
 }
 
-/// Rounds the matrix to `Real` and decomposes it in that precision.
+/// Rounds the matrix to `Real` and decomposes it in that precision. This is what Eigen's `compute`
+/// does, but with the reflections undone one by one: its blocked way triples the compile time.
 template <std::floating_point Real>
 Spectrum decompose(const Matrix& gram, bool with_modes) {
   require_symmetric(gram);
   using Square = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;
-  const Eigen::SelfAdjointEigenSolver<Square> solver(
-      Square(gram.cast<Real>()), with_modes ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
-  require<Error>(solver.info() == Eigen::Success,
-                 "the eigenvalues did not converge; the Gram matrix may overflow this precision");
-  Spectrum result{solver.eigenvalues().reverse().template cast<double>(), {}};
-  if (with_modes) {
-    result.modes = solver.eigenvectors().rowwise().reverse().template cast<double>();
-    orient(result.modes);
+  int exponent = 0;
+  std::frexp(gram.cwiseAbs().maxCoeff(), &exponent);
+  const double scale = std::ldexp(1.0, exponent);  // a power of two, so dividing by it is exact
+  const Eigen::Tridiagonalization<Square> reduced(Square((gram / scale).cast<Real>()));
+  Eigen::SelfAdjointEigenSolver<Square> solver;
+  solver.computeFromTridiagonal(reduced.diagonal(), reduced.subDiagonal(),
+                                with_modes ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
+  require<Error>(solver.info() == Eigen::Success, "the eigenvalues did not converge");
+  const Vector values = scale * solver.eigenvalues().reverse().template cast<double>();
+  if (!with_modes) return {values, {}};
+
+  const Index n = gram.rows();
+  Square normals = reduced.packedMatrix();
+  for (Index k = 0; k + 1 < n; ++k) normals(k + 1, k) = 1;
+  const auto strengths = reduced.householderCoefficients();
+  Matrix modes(n, n);
+  for (Index j = 0; j < n; ++j) {
+    Eigen::Matrix<Real, Eigen::Dynamic, 1> mode = solver.eigenvectors().col(n - 1 - j);
+    for (Index k = n - 2; k >= 0; --k) {
+      const auto normal = normals.col(k).tail(n - 1 - k);
+      mode.tail(n - 1 - k) -= strengths[k] * normal.dot(mode.tail(n - 1 - k)) * normal;
+    }
+    modes.col(j) = mode.template cast<double>();
   }
-  return result;
+  orient(modes);
+  return {values, modes};
 }
 
 }  // namespace detail

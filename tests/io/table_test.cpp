@@ -45,6 +45,7 @@ TEST_CASE("tables without a header keep every row") {
   CHECK(same(table_from("A title here\n\t1\t2\n").matrix(), pj::Matrix{{1, 2}}));
   CHECK(same(table_from("7\n1e-999\n").matrix(), pj::Matrix{{7}, {0}}));
   CHECK(table_from("1,2\n").names().empty());
+  CHECK(table_from("Title,,\n,,\n1,2,3\n").names().empty());
   CHECK_THROWS_WITH(table_from("1,2\n").column("x"), says("no header"));
 }
 

@@ -34,7 +34,7 @@ inline std::string excerpt(std::string_view contents) {
   while (length > 0 && length < contents.size() && (contents[length] & 0xc0) == 0x80) --length;
   std::string result = "'";
   for (const char c : contents.substr(0, length)) {
-    result += static_cast<unsigned char>(c) < 0x20 || c == 0x7f ? '?' : c;
+    result += static_cast<unsigned char>(c) < 0x20 || c == 0x7f ? ' ' : c;
   }
   return result + (length < contents.size() ? "...'" : "'");
 }

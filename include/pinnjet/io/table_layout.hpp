@@ -194,9 +194,12 @@ inline std::size_t distinct_names(const Names& names) {
 inline void read_header(const Source& source, std::span<const Row> above, const Row& typical,
                         bool first_row_is_header, Layout& layout) {
   const Row& nearest = first_row_is_header ? above.front() : above.back();
+  const bool is_apart = nearest.line + 1 < layout.first_line;
+  const bool is_padded_title = is_apart && nearest.width == 1 && typical.width > 1;
+  if (is_padded_title && !first_row_is_header) return;
   if (!nearest.fits(typical)) {
     // A title has one cell, or is set apart. "x" above "1,5" may be a column of decimal commas.
-    const bool is_title = layout.separator == ' ' || nearest.line + 1 < layout.first_line ||
+    const bool is_title = layout.separator == ' ' || is_apart ||
                           (nearest.width == 1 && (layout.separator != ',' || typical.width != 2));
     source.at(nearest.line)
         .require(is_title && !first_row_is_header, "the header has ", nearest.width,

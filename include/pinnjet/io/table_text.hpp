@@ -4,6 +4,7 @@
 #include <pinnjet/io/file.hpp>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -223,6 +224,10 @@ inline std::size_t filled_width(const std::vector<Cell>& cells) {
   return width;
 }
 
+inline char plain_character(char c) {
+  return c == ',' ? '.' : c == 'd' || c == 'D' || c == 'E' ? 'e' : c;
+}
+
 /// Rewrites a number as `from_chars` reads it: no plus sign, typographic minus or decimal comma,
 /// and an E for Fortran's D, or where Fortran drops the letter, as in 0.1-100.
 inline std::string plain_spelling(std::string_view cell) {
@@ -238,7 +243,7 @@ inline std::string plain_spelling(std::string_view cell) {
     const bool drops_letter = is_one_of(c, "+-") && at + 4 == cell.size() && !plain.empty() &&
                               is_digit(plain.back()) && plain.find('.') != plain.npos;
     if (drops_letter) plain += 'e';
-    plain += c == ',' ? '.' : is_one_of(c, "dDE") ? 'e' : c;
+    plain += plain_character(c);
   }
   return plain;
 }
@@ -252,6 +257,10 @@ inline std::optional<double> to_number(std::string_view cell) {
   };
   if (parse(cell) == std::errc()) return value;
   if (cell.starts_with(',') || cell.ends_with(',')) return std::nullopt;
+  if (std::array<char, 32> copy{}; cell.size() <= copy.size()) {  // whole files are spelt like this
+    std::transform(cell.begin(), cell.end(), copy.begin(), plain_character);
+    if (parse({copy.data(), cell.size()}) == std::errc()) return value;
+  }
   const std::string plain = plain_spelling(cell);
   const std::errc error = parse(plain);
   if (error == std::errc()) return value;

@@ -1,0 +1,253 @@
+// The CPU backend. Each thread takes a small tile of points through the whole network and back
+// while it is in cache. Tiles are dealt out in a fixed order, so a thread count fixes the bits.
+#pragma once
+
+#include <pinnjet/backend/backend.hpp>
+#include <pinnjet/backend/cpu/machine.hpp>
+#include <pinnjet/backend/cpu/pack_math.hpp>
+#include <pinnjet/backend/cpu/products.hpp>
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+#include <new>
+
+#define PINNJET_QUOTE(name) #name
+#define PINNJET_NAME_OF(macro) PINNJET_QUOTE(macro)
+
+namespace pinnjet {
+inline namespace PINNJET_ISA {
+
+/// The backend policy for the CPU. Its members serve the library, and are not API.
+class Cpu {
+  template <class T>
+  using Block = detail::Block<T>;
+
+ public:
+  static constexpr const char* instruction_set = PINNJET_NAME_OF(PINNJET_ISA);
+
+  /// How many steps may run between two looks at the loss.
+  static constexpr Index steps_in_flight = 1;
+
+  /// A tile's point count is a multiple of this.
+  template <class T>
+  static constexpr Index granule = detail::pack_width<T>;
+
+  /// Zeroed memory on a cache line's edge, with a spare line at its end.
+  template <class T>
+  class Buffer {
+   public:
+    Buffer() = default;
+    explicit Buffer(Index size) : size_(size) {
+      const std::size_t bytes = size * sizeof(T) + 64;
+      data_.reset(static_cast<T*>(std::memset(::operator new(bytes, line), 0, bytes)));
+    }
+    T* data() const { return data_.get(); }
+    Index size() const { return size_; }
+
+   private:
+    static constexpr std::align_val_t line{64};
+    struct Free {
+      void operator()(T* data) const { ::operator delete(data, line); }
+    };
+    std::unique_ptr<T, Free> data_;
+    Index size_ = 0;
+  };
+
+  /// A layer's matrix and its transpose, each with padded rows.
+  template <class T>
+  struct Weights {
+    Index rows, columns;
+    Buffer<T> plain{rows * detail::padded<T>(columns)};
+    Buffer<T> transposed{detail::round_up(columns, granule<T>) * detail::padded<T>(rows)};
+  };
+
+  /// A term's points, in tiles of equal size that the host fills.
+  template <class T>
+  class Tiles {
+   public:
+    Tiles() = default;
+    Tiles(Cpu& /*backend*/, Index count, Index size) : data_(count * size), size_(size) {}
+    T* edit(Cpu& /*backend*/) { return data_.data(); }
+    void commit(Cpu& /*backend*/) {}
+    const T* fetch(Cpu& /*backend*/, Index tile) const { return data_.data() + tile * size_; }
+
+   private:
+    Buffer<T> data_;
+    Index size_ = 0;
+  };
+
+  /// Runs a step. Another backend may record the first call, if allowed to, and repeat that.
+  struct Replay {
+    void operator()(Cpu& /*backend*/, bool /*may_record*/, auto&& step) const {
+      const detail::FlushDenormals mode;
+      step();
+    }
+  };
+
+  explicit Cpu(const Compute& compute = {}) : workers_(detail::thread_count(compute.threads)) {}
+
+  std::string description() const {
+    return detail::text("cpu, ", instruction_set, ", ", workers_,
+                        workers_ == 1 ? " thread" : " threads");
+  }
+  static const char* advice() { return detail::speed_advice(instruction_set); }
+
+  int workers() const { return workers_; }
+
+  /// Calls work(0) … work(workers − 1) in parallel, and passes on an exception.
+  template <std::invocable<int> Work>
+  void on_workers(Work work) const {
+    std::exception_ptr failure;
+#if defined(_OPENMP)
+#pragma omp parallel for num_threads(workers_) schedule(static, 1) if (workers_ > 1)
+#endif
+    for (int worker = 0; worker < workers_; ++worker) {
+      const detail::FlushDenormals mode;
+      try {
+        work(worker);
+      } catch (...) {
+#if defined(_OPENMP)
+#pragma omp critical(pinnjet_failure)
+#endif
+        failure = std::current_exception();
+      }
+    }
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  /// Enough columns to amortise a product's set-up; beyond that, what fits a level-2 cache.
+  template <class T>
+  static Index tile_points(const detail::Footprint& pass) {
+    constexpr Index cache = 400 << 10;
+    const Index bytes = pass.rows * pass.components * granule<T> * Index{sizeof(T)};
+    const Index packs = std::clamp(cache / bytes, detail::ceil_div(8, pass.components),
+                                   detail::ceil_div(12, pass.components));
+    return std::min(packs, detail::ceil_div(pass.points, granule<T>)) * granule<T>;
+  }
+
+  template <class T>
+  static Index stride(Index columns) {
+    return detail::padded<T>(columns);
+  }
+
+  /// What `add_outer` needs for inputs of this size.
+  template <class T>
+  static Index scratch_size(Index rows, Index columns) {
+    return columns * detail::padded<T>(rows);
+  }
+
+  template <class T>
+  static void copy(T* to, const T* from, Index count) {
+    std::copy_n(from, count, to);
+  }
+  template <class T>
+  static void upload(T* to, const T* host, Index count) {
+    copy(to, host, count);
+  }
+  template <class T>
+  static void download(T* host, const T* from, Index count) {
+    copy(host, from, count);
+  }
+  template <class T>
+  static void zero(T* data, Index count) {
+    std::fill_n(data, count, T{});
+  }
+
+  // The loops take their kernel by value: a local copy cannot alias the data, so it stays in
+  // registers.
+  template <std::invocable<Index> Kernel>
+  static void for_each(Index count, const Kernel kernel) {
+    for (Index i = 0; i < count; ++i) kernel(i);
+  }
+
+  template <class T, class Kernel>
+  static void for_each_pack(const Block<T>& shape, const Kernel& shared) {
+    const Kernel kernel = shared;
+    const Index rows = shape.rows;
+    const Index columns = shape.columns();
+    for (Index row = 0; row < rows; ++row) {
+      for (Index column = 0; column < columns; column += granule<T>) {
+        kernel.template run<detail::Pack<T>>(row, column);
+      }
+    }
+  }
+
+  template <std::invocable<Index> Kernel>
+  static void add_sum(Index count, const Kernel kernel, double* total) {
+    double sum = 0;
+    for (Index i = 0; i < count; ++i) sum += kernel(i);
+    *total += sum;
+  }
+
+  template <class T, class Total>
+  static void add_dot(const Block<T>& a, const Block<T>& b, Total* total) {
+    detail::Pack<T> lanes = 0;
+    T sum = 0;
+    const Index whole = a.columns() / granule<T> * granule<T>;
+    for (Index row = 0; row < a.rows; ++row) {
+      lanes += detail::partial_dot(a.at(row, 0), b.at(row, 0), whole);
+      for (Index i = whole; i < a.columns(); ++i) sum += *a.at(row, i) * *b.at(row, i);
+    }
+    T parts[granule<T>];
+    detail::store(parts, lanes);
+    for (const T part : parts) sum += part;
+    *total += sum;
+  }
+
+  template <class T>
+  static void add_row_sums(const Block<T>& block, T* sums) {
+    const auto row_sum = [block](Index row) {
+      detail::Pack<T> lanes = 0;
+      for (Index i = 0; i < block.columns(); i += granule<T>) {
+        lanes += detail::load<detail::Pack<T>>(block.at(row, i));
+      }
+      return lanes;
+    };
+    detail::add_lane_sums(block.rows, row_sum, sums, 1);
+  }
+
+  template <class T>
+  static void prepare(Weights<T>& w, const T* matrix) {
+    const Index stride = detail::padded<T>(w.columns);
+    for (Index row = 0; row < w.rows; ++row) {
+      copy(w.plain.data() + row * stride, matrix + row * w.columns, w.columns);
+    }
+    detail::transpose<T>({w.plain.data(), w.rows, w.columns, 1, stride}, w.transposed.data(),
+                         detail::padded<T>(w.rows));
+  }
+
+  template <class T>
+  static void multiply(const Weights<T>& w, const Block<T>& in, const Block<T>& out) {
+    apply(w.plain.data(), in, out);
+  }
+
+  template <class T>
+  static void multiply_transposed(const Weights<T>& w, const Block<T>& out, const Block<T>& in) {
+    apply(w.transposed.data(), out, in);
+  }
+
+  template <class T>
+  static void add_outer(const Block<T>& out, const Block<T>& in, T* w, T* scratch) {
+    detail::add_outer(out, in, w, scratch);
+  }
+
+ private:
+  template <class T>
+  static void apply(const T* matrix, const Block<T>& from, const Block<T>& to) {
+    detail::multiply<T>({matrix, detail::padded<T>(from.rows), from.data, from.stride, to.data,
+                         to.stride, from.rows, false},
+                        to.rows, to.columns());
+  }
+
+  int workers_;
+};
+
+}  // namespace PINNJET_ISA
+
+static_assert(Backend<Cpu>);
+
+}  // namespace pinnjet
+
+#undef PINNJET_NAME_OF
+#undef PINNJET_QUOTE

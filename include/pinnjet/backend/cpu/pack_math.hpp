@@ -1,0 +1,209 @@
+// Elementary functions on SIMD packs, in float and double, to about one ulp.
+//
+// exp, log, sin and cos reduce their argument to a short interval and sum a Taylor series there.
+// The others go lane by lane through <cmath>.
+#pragma once
+
+#include <pinnjet/backend/cpu/pack.hpp>
+
+#include <limits>
+
+#if PINNJET_SIMD_BYTES > 0
+namespace pinnjet::detail {
+inline namespace PINNJET_ISA {
+namespace simd {
+
+template <class T>
+inline constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+
+template <class T>
+inline constexpr int exponent_bias = std::numeric_limits<T>::max_exponent - 1;
+
+/// Adding this to a small number rounds it, and leaves the integer in the sum's low bits.
+template <class T>
+inline constexpr T rounder = T(3) * T(std::uint64_t{1} << (fraction_bits<T> - 1));
+
+template <class T>
+constexpr T by_precision(double single, double twice) {
+  return static_cast<T>(sizeof(T) == 4 ? single : twice);
+}
+
+/// Keeps -ffast-math from simplifying (x + c) − c and the like, on which the reductions rest.
+template <class T>
+PINNJET_INLINE Pack<T> rounded(Pack<T> x) {
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+  asm("" : "+m"(x.v));
+#endif
+  return x;
+}
+
+/// Σ xʲ / (First + Stride·j)! over the factorials up to Last!.
+template <int First, int Stride, int Last, class T>
+PINNJET_INLINE Pack<T> factorial_series(Pack<T> x) {
+  constexpr T coefficient = [] {
+    long double inverse = 1;
+    for (int k = 2; k <= First; ++k) inverse /= k;
+    return static_cast<T>(inverse);
+  }();
+  if constexpr (First + Stride > Last) {
+    return coefficient;
+  } else {
+    return multiply_add(factorial_series<First + Stride, Stride, Last>(x), x, Pack<T>(coefficient));
+  }
+}
+
+/// ln 2 in two parts; the first is short enough that its multiples are exact.
+template <class T>
+inline constexpr T ln2_head = by_precision<T>(0x1.62ep-1, 0x1.62e42feep-1);
+template <class T>
+inline constexpr T ln2_tail = by_precision<T>(0x1.0bfbe8e7bcd5ep-15, 0x1.a39ef35793c76p-33);
+
+/// exp x = (1 + excess) · scale · rescale. The power of two comes in two halves, so that it
+/// overflows and underflows only where the result does.
+template <class T>
+struct ExpParts {
+  Pack<T> excess, scale, rescale;
+
+  PINNJET_INLINE explicit ExpParts(Pack<T> x) {
+    const Pack<T> low = by_precision<T>(-105, -746);
+    const Pack<T> high = by_precision<T>(89, 710);
+    x = select(x < low, low, x);  // in this order a NaN stays one
+    x = select(high < x, high, x);
+    const Pack<T> shift = rounder<T> + 2 * exponent_bias<T>;
+    const Pack<T> biased = rounded(multiply_add(x, Pack<T>(std::numbers::log2e), shift));
+    const Pack<T> n = rounded(biased - shift);
+    const Pack<T> coarse = rounded(multiply_add(n, Pack<T>(-ln2_head<T>), x));
+    const Pack<T> r = multiply_add(n, Pack<T>(-ln2_tail<T>), coarse);  // |r| ≤ (ln 2)/2
+    excess = multiply_add(r * r, factorial_series < 2, 1, sizeof(T) == 4 ? 7 : 13 > (r), r);
+    const auto half = biased.bits() >> 1;
+    scale = Pack<T>::from_bits(half << fraction_bits<T>);
+    rescale = Pack<T>::from_bits((biased.bits() - half) << fraction_bits<T>);
+  }
+};
+
+template <class T>
+PINNJET_INLINE Pack<T> exp(Pack<T> x) {
+  const ExpParts<T> e(x);
+  return rounded(multiply_add(e.excess, e.scale, e.scale)) * e.rescale;
+}
+
+template <class T>
+PINNJET_INLINE Pair<Pack<T>> exp_and_expm1(Pack<T> x) {
+  const ExpParts<T> e(x);
+  const Pack<T> power = e.scale * e.rescale;
+  return {multiply_add(e.excess, power, power), multiply_add(e.excess, power, rounded(power - 1))};
+}
+
+template <class T, class Function, class... Others>
+[[gnu::noinline]] Pack<T> lane_by_lane(Function function, Pack<T> x, Others... others) {
+  for (int i = 0; i < Pack<T>::width; ++i) x.v[i] = function(x.v[i], others.v[i]...);
+  return x;
+}
+
+template <class T>
+PINNJET_INLINE Pair<Pack<T>> sin_and_cos(Pack<T> x) {
+  if (any(abs(x) > by_precision<T>(6000, 1.5e6))) [[unlikely]] {
+    return {lane_by_lane([](T v) { return std::sin(v); }, x),
+            lane_by_lane([](T v) { return std::cos(v); }, x)};
+  }
+  // x = n π/2 + r. All but the last part of π/2 are short enough that n times them is exact.
+  constexpr T quarter_turn[] = {by_precision<T>(0x1.922p0, 0x1.921fb544p0),
+                                by_precision<T>(-0x1.2aep-18, 0x1.0b4611a6p-34),
+                                by_precision<T>(-0x1.deap-31, 0x1.3198a2ep-69),
+                                by_precision<T>(0x1.184698p-44, 0x1.b839a252049c1p-104)};
+  const Pack<T> turns = rounded(multiply_add(x, Pack<T>(2 / pi<>), Pack<T>(rounder<T>)));
+  const Pack<T> n = rounded(turns - rounder<T>);
+  Pack<T> r = x;
+  PINNJET_UNROLL
+  for (int i = 0; i < 4; ++i) r = rounded(multiply_add(n, Pack<T>(-quarter_turn[i]), r));
+
+  const Pack<T> w = -r * r;
+  const Pack<T> sine =
+      multiply_add(r * w, factorial_series < 3, 2, sizeof(T) == 4 ? 9 : 17 > (w), r);
+  const Pack<T> cosine = factorial_series < 0, 2, sizeof(T) == 4 ? 10 : 16 > (w);
+  const auto quadrant = turns.bits();
+  const auto odd = (quadrant & 1) != 0;
+  constexpr int to_sign = 8 * sizeof(T) - 2;
+  return {Pack<T>::from_bits(select(odd, cosine, sine).bits() ^ (quadrant & 2) << to_sign),
+          Pack<T>::from_bits(select(odd, sine, cosine).bits() ^ ((quadrant + 1) & 2) << to_sign)};
+}
+
+template <class T>
+PINNJET_INLINE Pack<T> sin(Pack<T> x) {
+  return sin_and_cos(x).first;
+}
+
+template <class T>
+PINNJET_INLINE Pack<T> cos(Pack<T> x) {
+  return sin_and_cos(x).second;
+}
+
+/// x = 2ⁿ m with m in [√½, √2), and log m = 2 atanh s for s = (m − 1)/(m + 1).
+template <class T>
+PINNJET_INLINE Pack<T> log(Pack<T> x) {
+  using Limits = std::numeric_limits<T>;
+  if (any(~((x >= Limits::min()) & (x <= Limits::max())))) [[unlikely]] {
+    return lane_by_lane([](T v) { return std::log(v); }, x);
+  }
+  const auto root_half = Pack<T>(std::numbers::sqrt2 / 2).bits();
+  const auto one = Pack<T>(1).bits();
+  const auto biased = (x.bits() + (one - root_half)) >> fraction_bits<T>;
+  const Pack<T> n = rounded(Pack<T>::from_bits(Pack<T>(rounder<T>).bits() + biased) -
+                            (rounder<T> + exponent_bias<T>));
+  const Pack<T> f = rounded(Pack<T>::from_bits(x.bits() - (biased << fraction_bits<T>)+one) - 1);
+  const Pack<T> s = f / (f + 2);
+  Pack<T> series = 0;
+  PINNJET_UNROLL
+  for (int k = sizeof(T) == 4 ? 9 : 21; k >= 3; k -= 2) series = (series + T(2) / T(k)) * (s * s);
+  // 2s = f − s f, which keeps the leading term exact.
+  return multiply_add(n, Pack<T>(ln2_head<T>), f + (n * ln2_tail<T> - s * (f - series)));
+}
+
+template <class T>
+PINNJET_INLINE Pack<T> sqrt(Pack<T> x) {
+  [[maybe_unused]] constexpr bool single = std::is_same_v<T, float>;
+#if PINNJET_SIMD_BYTES == 64  // masked, since GCC 12 warns of the plain form's undefined operand
+  if constexpr (single) return Pack<T>(_mm512_maskz_sqrt_ps(0xffff, x.v));
+  if constexpr (!single) return Pack<T>(_mm512_maskz_sqrt_pd(0xff, x.v));
+#elif PINNJET_SIMD_BYTES == 32
+  if constexpr (single) return Pack<T>(_mm256_sqrt_ps(x.v));
+  if constexpr (!single) return Pack<T>(_mm256_sqrt_pd(x.v));
+#else
+  return lane_by_lane([](T v) { return std::sqrt(v); }, x);
+#endif
+}
+
+/// The ratio undoes the rounding of 1 + x.
+template <class T>
+PINNJET_INLINE Pack<T> log1p(Pack<T> x) {
+  const Pack<T> sum = rounded(1 + x);
+  const Pack<T> kept = rounded(sum - 1);
+  return select(kept == 0, x, log(sum) * select(kept == x, 1, x / kept));
+}
+
+#define PINNJET_LANEWISE(name)                                \
+  template <class T>                                          \
+  Pack<T> name(Pack<T> x) {                                   \
+    return lane_by_lane([](T v) { return std::name(v); }, x); \
+  }
+// clang-format off
+PINNJET_LANEWISE(acos) PINNJET_LANEWISE(acosh) PINNJET_LANEWISE(asin) PINNJET_LANEWISE(asinh)
+PINNJET_LANEWISE(atan) PINNJET_LANEWISE(atanh) PINNJET_LANEWISE(cbrt) PINNJET_LANEWISE(ceil)
+PINNJET_LANEWISE(cosh) PINNJET_LANEWISE(erf) PINNJET_LANEWISE(erfc) PINNJET_LANEWISE(exp2)
+PINNJET_LANEWISE(expm1) PINNJET_LANEWISE(floor) PINNJET_LANEWISE(log10) PINNJET_LANEWISE(log2)
+PINNJET_LANEWISE(round) PINNJET_LANEWISE(sinh) PINNJET_LANEWISE(tan) PINNJET_LANEWISE(trunc)
+#undef PINNJET_LANEWISE
+
+#define PINNJET_LANEWISE(name)                                           \
+  template <class T>                                                     \
+  Pack<T> name(Pack<T> x, std::type_identity_t<Pack<T>> y) {             \
+    return lane_by_lane([](T a, T b) { return std::name(a, b); }, x, y); \
+  }
+PINNJET_LANEWISE(atan2) PINNJET_LANEWISE(hypot) PINNJET_LANEWISE(pow)
+#undef PINNJET_LANEWISE
+
+}  // namespace simd
+// clang-format on
+}  // namespace PINNJET_ISA
+}  // namespace pinnjet::detail
+#endif

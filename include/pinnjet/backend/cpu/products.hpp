@@ -1,0 +1,197 @@
+// Matrix products at the shapes of a tile: small, already in cache, and a whole number of packs
+// wide. A general product would repack such operands at every call; these are read in place.
+#pragma once
+
+#include <pinnjet/backend/backend.hpp>
+#include <pinnjet/backend/cpu/pack.hpp>
+
+#include <algorithm>
+
+namespace pinnjet::detail {
+inline namespace PINNJET_ISA {
+
+// The patch of the result that stays in registers: 24 of 32, or 12 of 16.
+#if PINNJET_SIMD_BYTES == 64 || defined(__aarch64__)
+inline constexpr int patch_rows = 8;
+inline constexpr int patch_packs = 3;
+#else
+inline constexpr int patch_rows = 6;
+inline constexpr int patch_packs = 2;
+#endif
+
+/// C = A B, or C += A B; all row-major, with the given distances between rows.
+template <class T>
+struct Product {
+  const T* a;
+  Index a_stride;
+  const T* b;
+  Index b_stride;
+  T* c;
+  Index c_stride;
+  Index depth;
+  bool add;
+};
+
+template <int Rows, int Packs, class T>
+[[gnu::noinline]] void multiply_patch(const Product<T>& p, Index row, Index column) {
+  using V = Pack<T>;
+  constexpr Index width = pack_width<T>;
+  const Index a_stride = p.a_stride;
+  const Index b_stride = p.b_stride;
+  const T* a = p.a + row * a_stride;
+  const T* b = p.b + column;
+  V sums[Rows][Packs];
+  PINNJET_UNROLL
+  for (int i = 0; i < Rows; ++i) {
+    PINNJET_UNROLL
+    for (int j = 0; j < Packs; ++j) sums[i][j] = 0;
+  }
+  const T* const end = a + p.depth;
+  do {
+    V across[Packs];
+    PINNJET_UNROLL
+    for (int j = 0; j < Packs; ++j) across[j] = load<V>(b + j * width);
+    PINNJET_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      const V factor = a[i * a_stride];
+      PINNJET_UNROLL
+      for (int j = 0; j < Packs; ++j) sums[i][j] = multiply_add(factor, across[j], sums[i][j]);
+    }
+    b += b_stride;
+  } while (++a != end);
+
+  const Index c_stride = p.c_stride;
+  const bool add = p.add;
+  T* c = p.c + row * c_stride + column;
+  PINNJET_UNROLL
+  for (int i = 0; i < Rows; ++i, c += c_stride) {
+    PINNJET_UNROLL
+    for (int j = 0; j < Packs; ++j) {
+      store(c + j * width, add ? load<V>(c + j * width) + sums[i][j] : sums[i][j]);
+    }
+  }
+}
+
+/// Rows from `row` on, in the tallest patches that fit: full ones, then 4, 2 and 1.
+template <int Rows, int Packs, class T>
+void multiply_strip(const Product<T>& p, Index row, Index rows, Index column) {
+  for (; row + Rows <= rows; row += Rows) multiply_patch<Rows, Packs>(p, row, column);
+  if constexpr (Rows > 1) multiply_strip<(Rows > 4 ? 4 : Rows / 2), Packs>(p, row, rows, column);
+}
+
+/// The product for `rows` rows of C. Its columns are rounded up to whole packs.
+template <class T>
+void multiply(Product<T> p, Index rows, Index columns) {
+  constexpr Index width = pack_width<T>;
+  constexpr Index max_depth = 256;  // bounds the strip of B that the rows share
+  for (Index left = p.depth; left > 0; left -= max_depth) {
+    p.depth = std::min(left, max_depth);
+    for (Index packs = ceil_div(columns, width), column = 0; packs > 0;) {
+      // Two and two keep the multipliers busier than three and one.
+      const Index take = packs == 4 ? 2 : std::min<Index>(packs, patch_packs);
+      if (take == patch_packs) {
+        multiply_strip<patch_rows, patch_packs>(p, 0, rows, column);
+      } else if (take == 2) {
+        multiply_strip<patch_rows, 2>(p, 0, rows, column);
+      } else {
+        multiply_strip<patch_rows, 1>(p, 0, rows, column);
+      }
+      packs -= take;
+      column += take * width;
+    }
+    if (left > max_depth) {
+      p.a += max_depth;
+      p.b += max_depth * p.b_stride;
+      p.add = true;
+    }
+  }
+}
+
+/// A row length of an odd number of cache lines, so that a column spreads over all cache sets.
+template <class T>
+constexpr Index padded(Index columns) {
+  constexpr Index line = 64 / sizeof(T);
+  return (ceil_div(columns, line) | 1) * line;
+}
+
+/// Writes the transpose of `from`, whose rows are filled up to whole packs with zeros.
+template <class T>
+void transpose(const Block<T> from, T* to, Index to_stride) {
+  using V = Pack<T>;
+  constexpr int width = pack_width<T>;
+  for (Index row = 0; row < from.rows; row += width) {
+    const Index present = from.rows - row;
+    for (Index column = 0; column < from.columns(); column += width) {
+      V square[width];
+      const T* source = from.at(row, column);
+      PINNJET_UNROLL
+      for (int i = 0; i < width; ++i) {
+        square[i] = i < present ? load<V>(source + i * from.stride) : V(0);
+      }
+      if constexpr (width > 1) transpose(square);
+      PINNJET_UNROLL
+      for (int i = 0; i < width; ++i) store(to + (column + i) * to_stride + row, square[i]);
+    }
+  }
+}
+
+/// Σ a[i] b[i] over whole packs, left as one pack of partial sums.
+template <class T>
+PINNJET_INLINE Pack<T> partial_dot(const T* a, const T* b, Index count) {
+  using V = Pack<T>;
+  constexpr Index width = pack_width<T>;
+  V even = 0;
+  V odd = 0;
+  Index i = 0;
+  for (; i + 2 * width <= count; i += 2 * width) {
+    even = multiply_add(load<V>(a + i), load<V>(b + i), even);
+    odd = multiply_add(load<V>(a + i + width), load<V>(b + i + width), odd);
+  }
+  if (i + width <= count) even = multiply_add(load<V>(a + i), load<V>(b + i), even);
+  return even + odd;
+}
+
+/// out[i · step] += the sum of the lanes of term(i), for i < count. Transposing a square of packs
+/// sums all of them at once.
+template <class T, class Term>
+PINNJET_INLINE void add_lane_sums(Index count, Term term, T* out, Index step) {
+  using V = Pack<T>;
+  constexpr int width = pack_width<T>;
+  for (Index first = 0; first < count; first += width) {
+    const Index present = std::min<Index>(width, count - first);
+    V square[width];
+    for (int i = 0; i < width; ++i) square[i] = i < present ? term(first + i) : V(0);
+    if constexpr (width > 1) transpose(square);
+    V total = square[0];
+    PINNJET_UNROLL
+    for (int i = 1; i < width; ++i) total += square[i];
+    T sums[width];
+    store(sums, total);
+    for (Index i = 0; i < present; ++i) out[(first + i) * step] += sums[i];
+  }
+}
+
+/// W += out inᵀ, for a row-major W with room for one more pack after its end.
+template <class T>
+void add_outer(const Block<T> out, const Block<T> in, T* w, T* scratch) {
+  const Index columns = in.columns();
+  if (2 * std::min(in.rows, out.rows) < pack_width<T>) {  // a first or last layer: dot products
+    const bool few_inputs = in.rows < out.rows;
+    const Block<T>& few = few_inputs ? in : out;
+    const Block<T>& many = few_inputs ? out : in;
+    for (Index j = 0; j < few.rows; ++j) {
+      add_lane_sums(
+          many.rows, [&](Index i) { return partial_dot(many.at(i, 0), few.at(j, 0), columns); },
+          w + (few_inputs ? j : j * in.rows), few_inputs ? in.rows : 1);
+    }
+    return;
+  }
+  // The last pack of a row runs on into the next one, and adds the transpose's zeros to it.
+  const Index stride = padded<T>(in.rows);
+  transpose(in, scratch, stride);
+  multiply<T>({out.data, out.stride, scratch, stride, w, in.rows, columns, true}, out.rows,
+              in.rows);
+}
+
+}  // namespace PINNJET_ISA
+}  // namespace pinnjet::detail

@@ -1,0 +1,343 @@
+// The loss of a network on a problem, and its gradient, in a backend's memory.
+//
+// The constructor turns each term into a program, and there the types of the network and the
+// residuals end. All else here is compiled once per precision and backend.
+#pragma once
+
+#include <pinnjet/core/ranks.hpp>
+#include <pinnjet/nn/network.hpp>
+#include <pinnjet/pde/loss_base.hpp>
+#include <pinnjet/pde/loss_kernels.hpp>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace pinnjet::detail {
+
+template <std::floating_point T, Backend B>
+class Loss final : public LossBase {
+ public:
+  using Scalar = T;
+  using BackendType = B;
+
+  template <Network Net, class... Terms>
+  Loss(Net& net, Problem<Terms...>& problem, std::uint64_t seed, const Compute& compute)
+      : engine_(compute), network_(net.parameters()), architecture_(net.name()) {
+    unknowns_ = &unknowns_of(problem);
+    const std::vector<SlopeRecovery> recoveries = slope_recovery_of(net);
+    scalars_ = Buffer<B, TermScalars>(sizeof...(Terms) + recoveries.size());
+    std::apply([&](const Terms&... term) { (add_term(net, term, seed), ...); }, problem.terms());
+    allocate(recoveries);
+  }
+
+  // What an optimiser uses; see `Differentiable`.
+  B& backend() { return engine_.backend; }
+  Index size() const { return network_.size() + std::ssize(unknowns_->thetas); }
+  T* point() { return point_.data(); }
+  const double* loss() const { return losses_.data(); }
+  bool has_exact_gradient() const { return engine_.bank.exact(); }
+  bool needs_host() const { return ranks_.size > 1; }
+  void evaluate(const T* x, T* gradient) { evaluate(x, gradient, -1, losses_.data()); }
+
+  void project(T* x) {
+    engine_.bank.project(backend(), x, [this](Index offset) {
+      return std::any_of(frozen_.begin(), frozen_.end(),
+                         [&](const auto& range) { return range.first == offset; });
+    });
+  }
+
+  std::string description() const override {
+    return text(engine_.backend.description(), sizeof(T) == 4 ? ", float, " : ", double, ",
+                ranks_.size, ranks_.size == 1 ? " rank, " : " ranks, ", size(), " parameters");
+  }
+  const char* advice() const override { return B::advice(); }
+  Index steps_in_flight() const override { return needs_host() ? 1 : B::steps_in_flight; }
+
+  void publish() override {
+    backend().download(host_.data(), point(), size());
+    std::copy_n(host_.begin(), network_.size(), network_.values().begin());
+    std::copy(host_.begin() + network_.size(), host_.end(), unknowns_->thetas.begin());
+  }
+
+  bool absorb() override {
+    bool edited = false;
+    auto kept = host_.begin();
+    const auto take = [&](T value) { edited = std::exchange(*kept++, value) != value || edited; };
+    for (const T value : network_.values()) take(value);
+    for (const double theta : unknowns_->thetas) take(static_cast<T>(theta));
+    if (edited) backend().upload(point(), host_.data(), size());
+    return edited;
+  }
+
+  void refresh() override { evaluate(point(), nullptr); }
+
+  double collect() override {
+    backend().download(host_losses_.data(), losses_.data(), std::ssize(host_losses_));
+    for (std::size_t k = 0; k < terms_.size(); ++k) terms_[k].loss = host_losses_[1 + k];
+    if (!is_finite(host_losses_[0])) report_bad_reads();
+    return host_losses_[0];
+  }
+
+  Vector gradient_of(int term) override {
+    Vector gradient;
+    write_gradient(term, gradient);
+    return gradient;
+  }
+
+  /// A single term's pass leaves the losses of the last whole one as they are.
+  void write_gradient(int term, Vector& gradient) {
+    evaluate(point(), spare_.data(), term, losses_.data() + (term < 0 ? 0 : host_losses_.size()));
+    backend().download(staged_.data(), spare_.data(), size());
+    gradient.resize(size());
+    std::copy(staged_.begin(), staged_.end(), gradient.data());
+  }
+
+  Matrix residuals(int term, const Matrix& table) override {
+    engine_.bank.prepare(backend(), point());
+    const Compiled& compiled = compiled_[term];
+    return std::move(engine_.tabulate(compiled.program, table, compiled.per_tile, point(), 1)[0]);
+  }
+
+  void visit_parameters(const StateVisitor& visitor) override {
+    visitor.expect("network", architecture_);
+    network_.visit(visitor.within("network"));
+    for (std::size_t k = 0; k < unknowns_->thetas.size(); ++k) {
+      const StateVisitor unknown = visitor.within("unknowns." + unknowns_->declared[k].name);
+      unknown.scalar("theta", unknowns_->thetas[k]);
+      double value = unknowns_->value(static_cast<Index>(k));  // for readers of the file
+      unknown.scalar("value", value);
+    }
+  }
+
+ private:
+  struct Compiled {
+    Program<T, B> program;
+    Buffer<B, double> equation_weights;
+    Index per_tile = 0;
+    Index first = 0;  // this rank's share of the points
+    Index count = 0;
+    PointTiles<T, B> tiles{};
+  };
+
+  template <class Net, class R, int Unknowns, int Members>
+  void add_term(const Net& net, const Term<R, Unknowns, Members>& term, std::uint64_t seed) {
+    using Kernel = ResidualKernel<T, R, Unknowns>;
+    const TermSpec& spec = term.spec();
+    const TileRows rows = open_term(spec, seed, Kernel::equations);
+    Compiled& compiled = compiled_.back();
+    Program<T, B>& program = compiled.program;
+    try {
+      require(!spec.outputs.empty() || net.outputs() * Members == Kernel::outputs, "it reads ",
+              Kernel::outputs / Members, " of the network's ", net.outputs(),
+              " outputs; say which with on_outputs({...}), or set the residual's `outputs`");
+      program = compile<typename Kernel::P>(
+          net, engine_, {rows.dimension, Members, rows.normals > 0, spec.outputs});
+    } catch (const InvalidArgument& error) {
+      fail(spec.who(), ": ", error.what());
+    }
+    Kernel kernel{term.residual(),
+                  rows,
+                  scalars_.data() + compiled_.size() - 1,
+                  compiled.equation_weights.data(),
+                  {}};
+    for (int k = 0; k < Unknowns; ++k) {
+      const Unknown& unknown = spec.unknowns[k];
+      kernel.maps[k] = {unknown, network_.size() + unknowns_->position(unknown.name)};
+    }
+    const Slot outputs = std::exchange(program.output, program.allocate(Kernel::equations, false));
+    program.template emit<Linearise<T, B, R, Unknowns>>(kernel, outputs, program.output,
+                                                        program.allocate(Unknowns, false));
+  }
+
+  TileRows open_term(const TermSpec& spec, std::uint64_t seed, int equations) {
+    std::vector<double> weights = spec.equation_weights;
+    require(weights.empty() || std::ssize(weights) == equations, spec.who(), " has ", equations,
+            " equations but ", weights.size(), " equation weights");
+    weights.resize(equations, 1);
+    terms_.push_back({spec.name, 0, spec.weight});
+    points_.emplace_back(spec, seed, sizeof(T) == 4);
+    compiled_.push_back({{}, to_backend(backend(), weights)});
+    has_integrals_ = has_integrals_ || spec.reduction == Reduction::integral;
+    return points_.back().rows();
+  }
+
+  void allocate(const std::vector<SlopeRecovery>& recoveries) {
+    for (int k = 0; k < sampled_terms(); ++k) {
+      Compiled& term = compiled_[k];
+      const Index all = points_[k].active_size();
+      term.first = all * ranks_.rank / ranks_.size;
+      term.count = all * (ranks_.rank + 1) / ranks_.size - term.first;
+      term.per_tile = engine_.reserve(term.program, term.count);
+      term.tiles = {backend(), term.count, points_[k].rows().weight() + 1, term.per_tile};
+      send_points(k);
+    }
+    for (const SlopeRecovery& recovery : recoveries) {
+      const std::string suffix = slopes_.empty() ? "" : text("_", slopes_.size());
+      terms_.push_back({"slope_recovery" + suffix, 0, recovery.weight});
+      slopes_.push_back(to_backend(backend(), recovery.offsets));
+    }
+    const Index terms = std::ssize(terms_);
+    for (int k = 0; k < terms; ++k) send_weight(k);
+    for (const ParameterBlock& block : network_.blocks()) {
+      if (block.frozen) frozen_.emplace_back(block.offset, block.size());
+    }
+    const int workers = backend().workers();
+    record_stride_ = round_up(terms * record_size, 16);
+    gradient_stride_ = round_up(size(), 16) + 32;
+    records_ = Buffer<B, double>(workers * record_stride_);
+    gradients_ = Buffer<B, T>(workers > 1 ? workers * gradient_stride_ : 0);
+    losses_ = Buffer<B, double>(2 * (1 + terms));
+    point_ = Buffer<B, T>(size());
+    spare_ = Buffer<B, T>(size());
+    host_.resize(size());
+    staged_.resize(size());
+    host_losses_.resize(1 + terms);
+    if (needs_host()) message_.resize(record_stride_ + 1 + size());
+    absorb();
+  }
+
+  void send_weight(int term) override {
+    TermScalars scalars{Reduction::energy, terms_[term].weight};
+    if (term < sampled_terms()) {
+      const TermPoints& points = points_[term];
+      scalars.reduction = points.spec().reduction;
+      scalars.scale = points.scale(points.active_size());
+      scalars.integral = points.spec().integral;
+    }
+    backend().upload(scalars_.data() + term, &scalars, 1);
+  }
+
+  void send_points(int term) override {
+    Compiled& compiled = compiled_[term];
+    compiled.tiles.fill(backend(), points_[term].active_table(), compiled.first,
+                        points_[term].rows().weight());
+  }
+
+  void evaluate(const T* x, T* gradient, int only, double* losses) {
+    const Settle settle{records_.data(), scalars_.data(), std::ssize(terms_), losses};
+    const auto wanted = [only](int k) { return only < 0 || k == only; };
+    engine_.bank.prepare(backend(), x);
+    if (has_integrals_ && gradient != nullptr) {  // their slopes depend on their values
+      sweep(x, nullptr,
+            [&](int k) { return wanted(k) && points_[k].spec().reduction == Reduction::integral; });
+      backend().for_each(1, settle);
+    }
+    sweep(x, gradient, wanted);
+    // Every rank adds these after the sum over ranks, so they count once.
+    for (int k = sampled_terms(); k < std::ssize(terms_); ++k) {
+      const Buffer<B, Index>& slopes = slopes_[k - sampled_terms()];
+      backend().for_each(
+          1, RecoverSlopes<T>{slopes.data(), slopes.size(), x, wanted(k) ? gradient : nullptr,
+                              scalars_.data() + k, records_.data() + Index{k} * record_size});
+    }
+    backend().for_each(1, settle);
+    if (gradient == nullptr) return;
+    engine_.bank.pull_back(backend(), x, gradient);
+    for (const auto& [offset, count] : frozen_) backend().zero(gradient + offset, count);
+  }
+
+  /// Runs the chosen terms' tiles, and sums the records and gradients of all workers and ranks.
+  template <std::predicate<int> Chosen>
+  void sweep(const T* x, T* gradient, Chosen chosen) {
+    const int workers = backend().workers();
+    backend().on_workers([&](int worker) {
+      double* const records = records_.data() + worker * record_stride_;
+      T* const own = gradient == nullptr || workers == 1
+                         ? gradient
+                         : gradients_.data() + worker * gradient_stride_;
+      backend().zero(records, record_stride_);
+      if (own != nullptr) backend().zero(own, size());
+      Index turn = 0;
+      for (int k = 0; k < sampled_terms(); ++k) {
+        for (Index tile = 0; chosen(k) && tile < compiled_[k].tiles.count(); ++tile) {
+          if (turn++ % workers == worker) run_tile(worker, k, tile, x, own, records);
+        }
+      }
+    });
+    if (workers > 1) sum_workers(gradient);
+    if (needs_host()) sum_ranks(gradient);
+  }
+
+  void run_tile(int worker, int k, Index tile, const T* x, T* gradient, double* records) {
+    const Compiled& term = compiled_[k];
+    Frame<T, B> f =
+        engine_.frame(worker, term.program, term.tiles.fetch(backend(), tile), x, gradient);
+    f.record = records + Index{k} * record_size;
+    term.program.run(f);
+    backend().add_sum(term.tiles.size(tile),
+                      PointLoss<T>{f[term.program.output], f.tile.at(points_[k].rows().weight(), 0),
+                                   term.equation_weights.data(),
+                                   points_[k].spec().reduction == Reduction::squares},
+                      f.record + record_sum);
+  }
+
+  void sum_workers(T* gradient) {
+    const int workers = backend().workers();
+    backend().for_each(record_stride_, SumRows<double>{{records_.data(), workers, record_stride_, 1,
+                                                        record_stride_},
+                                                       records_.data()});
+    if (gradient == nullptr) return;
+    const Index share = round_up(ceil_div(size(), workers), 16);
+    backend().on_workers([&](int worker) {
+      const Index first = std::min(worker * share, size());
+      const Block<T> parts{gradients_.data() + first, workers, std::min(share, size() - first), 1,
+                           gradient_stride_};
+      backend().for_each_pack(parts.slice(0, 1), SumRows<T>{parts, gradient + first});
+    });
+  }
+
+  /// One all-reduce carries the records, the vote and the gradient.
+  void sum_ranks(T* gradient) {
+    const Index count = gradient == nullptr ? 0 : size();
+    double* const values = message_.data() + record_stride_ + 1;
+    backend().download(message_.data(), records_.data(), record_stride_);
+    message_[record_stride_] = vote;
+    backend().download(staged_.data(), gradient, count);
+    std::copy_n(staged_.begin(), count, values);
+    transport.sum(std::span(message_.data(), values + count));
+    std::transform(values, values + count, staged_.begin(), [](double v) { return T(v); });
+    backend().upload(gradient, staged_.data(), count);
+    votes = message_[record_stride_];
+    backend().upload(records_.data(), message_.data(), record_stride_);
+  }
+
+  void report_bad_reads() {
+    const std::vector<double> records = to_host(backend(), records_.data(), record_stride_);
+    for (int k = 0; k < sampled_terms(); ++k) {
+      const double* record = &records[Index{k} * record_size];
+      const TileRows& rows = points_[k].rows();
+      const std::string who = points_[k].spec().who();
+      require(record[bad_coordinate] == 0, who, " reads at[axis] beyond the points' ",
+              rows.dimension, " coordinates");
+      require(record[bad_normal] == 0, who, " reads at.normal(axis) but the points have ",
+              rows.normals, " normal components; only points of a boundary have any");
+      require(record[bad_data] == 0, who, " reads at.data(column) beyond its ", rows.data,
+              " columns; add them with with_data(...)");
+      require(record[bad_unknown] == 0, who, " reads at.unknown(k) beyond its ",
+              points_[k].spec().unknowns.size(), " unknowns; name them with learning(...)");
+    }
+  }
+
+  Ranks ranks_ = ranks();
+  Engine<T, B> engine_;
+  Parameters<T>& network_;
+  std::string architecture_;
+  std::vector<Compiled> compiled_;
+  std::vector<Buffer<B, Index>> slopes_;
+  std::vector<std::pair<Index, Index>> frozen_;
+  bool has_integrals_ = false;
+
+  Buffer<B, TermScalars> scalars_;
+  Buffer<B, T> point_, spare_, gradients_;
+  Buffer<B, double> records_, losses_;
+  Index record_stride_ = 0;
+  Index gradient_stride_ = 0;
+
+  std::vector<T> host_;  // the parameters as the network and the problem last had them
+  std::vector<T> staged_;
+  std::vector<double> host_losses_, message_;
+};
+
+}  // namespace pinnjet::detail

@@ -1,0 +1,153 @@
+// The loss as the training loop and callbacks see it: terms by name, on the host, in double.
+#pragma once
+
+#include <pinnjet/pde/problem.hpp>
+#include <pinnjet/pde/term_points.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pinnjet {
+
+struct TermLoss {
+  std::string name;
+  double loss = 0;  ///< before its weight
+  double weight = 1;
+  std::optional<double> fresh{};  ///< in a report: the same on points that were never trained on
+};
+
+namespace detail {
+
+/// Terms with points come first; any after them depend on the parameters alone.
+class LossBase {
+ public:
+  LossBase() = default;
+  LossBase(const LossBase&) = delete;
+  LossBase& operator=(const LossBase&) = delete;
+  virtual ~LossBase() = default;
+
+  virtual std::string description() const = 0;
+  virtual const char* advice() const = 0;
+  virtual Index steps_in_flight() const = 0;
+
+  /// Copies the parameters to the network and the problem.
+  virtual void publish() = 0;
+
+  /// Takes them back if they were edited there, and says whether they were.
+  virtual bool absorb() = 0;
+
+  /// Evaluates the loss alone at the current parameters.
+  virtual void refresh() = 0;
+
+  /// The total of the last evaluation, and its terms in `terms()`. Waits for the backend.
+  virtual double collect() = 0;
+
+  /// The gradient of one weighted term, or with −1 of all. Every rank must call it.
+  virtual Vector gradient_of(int term) = 0;
+
+  /// Points × equations. Each rank works it out alone.
+  virtual Matrix residuals(int term, const Matrix& table) = 0;
+
+  /// The network's parameters and the unknowns, as `publish` left them.
+  virtual void visit_parameters(const StateVisitor& visitor) = 0;
+
+  const std::vector<TermLoss>& terms() const { return terms_; }
+  int sampled_terms() const { return static_cast<int>(points_.size()); }
+  const TermPoints& points(int term) const { return points_[term]; }
+  const UnknownSet& unknowns() const { return *unknowns_; }
+
+  /// The position of a term, among all or among those with points.
+  int find(const std::string& name, bool sampled = true) const {
+    std::string names;
+    for (int k = 0; k < (sampled ? sampled_terms() : std::ssize(terms_)); ++k) {
+      if (terms_[k].name == name) return k;
+      names += (k == 0 ? "" : ", ") + terms_[k].name;
+    }
+    fail("there is no term '", name, "'; the problem has ", names);
+  }
+
+  void set_weight(int term, double weight) {
+    require_non_negative("the weight of term '" + terms_[term].name + "'", weight);
+    terms_[term].weight = weight;
+    send_weight(term);
+  }
+
+  void set_points(int term, const Points& points) {
+    points_[term].replace(points);
+    send_points(term);
+  }
+
+  void set_point_weights(int term, const Vector& factors) {
+    points_[term].set_factors(factors);
+    send_points(term);
+  }
+
+  /// Draws and batches for `step`. Whether any points changed.
+  bool advance(Index step) {
+    bool changed = false;
+    for (int k = 0; k < sampled_terms(); ++k) {
+      if (!points_[k].advance(step)) continue;
+      send_points(k);
+      changed = true;
+    }
+    return changed;
+  }
+
+  /// Each point's weighted sum of squared residuals, or of densities.
+  Vector point_losses(int term, const Points& at) {
+    const TermSpec& spec = points_[term].spec();
+    const Matrix table = points_[term].table_for(at);
+    const Matrix r = residuals(term, table);
+    Vector losses(r.rows());
+    for (Index i = 0; i < r.rows(); ++i) {
+      double sum = 0;
+      for (Index e = 0; e < r.cols(); ++e) {
+        const double weight = spec.equation_weights.empty() ? 1 : spec.equation_weights[e];
+        sum += weight * (spec.reduction == Reduction::squares ? r(i, e) * r(i, e) : r(i, e));
+      }
+      losses[i] = sum * table(i, table.cols() - 1);
+    }
+    return losses;
+  }
+
+  /// The term's loss on other points.
+  double loss_on(int term, const Points& at) {
+    const TermSpec& spec = points_[term].spec();
+    double mean = 0;
+    for (const double loss : point_losses(term, at)) mean += loss;
+    mean *= points_[term].scale(at.size());
+    return spec.reduction == Reduction::integral ? std::pow(mean - spec.integral, 2) : mean;
+  }
+
+  void visit(const StateVisitor& visitor) {
+    visit_parameters(visitor);
+    std::string names;
+    for (const TermLoss& term : terms_) names += (names.empty() ? "" : ", ") + term.name;
+    visitor.expect("terms", names);
+    for (int k = 0; k < std::ssize(terms_); ++k) {
+      const StateVisitor term = visitor.within("terms." + terms_[k].name);
+      double weight = terms_[k].weight;
+      term.scalar("weight", weight);
+      if (k < sampled_terms()) points_[k].visit(term);
+      if (!visitor.loading()) continue;
+      set_weight(k, weight);
+      if (k < sampled_terms()) send_points(k);
+    }
+  }
+
+  /// A rank's wish to stop travels with the next sum over ranks, so that all stop at one step.
+  double vote = 0;
+  double votes = 0;
+
+ protected:
+  virtual void send_weight(int term) = 0;
+  virtual void send_points(int term) = 0;
+
+  std::vector<TermLoss> terms_;
+  std::vector<TermPoints> points_;
+  UnknownSet* unknowns_ = nullptr;
+};
+
+}  // namespace detail
+}  // namespace pinnjet

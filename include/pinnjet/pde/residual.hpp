@@ -1,0 +1,224 @@
+// What a residual is, what it is given, and how it is linearised.
+//
+//   struct Heat {
+//     using Needs = Partials<D<t>, D<x, x>>;   // optional; the value alone by default
+//     static constexpr int outputs = 1;        // optional; for more, u is a std::array of jets
+//     PINNJET_HD auto operator()(const auto& at, const auto& u) const;   // one number, or an array
+//   };
+//
+// Every component of u, and every unknown, is a dual number seeded along its own direction. One
+// call therefore gives the residual and all the slopes that start the reverse sweep.
+#pragma once
+
+#include <pinnjet/nn/engine/transform_operation.hpp>
+#include <pinnjet/pde/unknown.hpp>
+
+#include <array>
+#include <type_traits>
+
+namespace pinnjet {
+namespace detail {
+
+template <class R>
+struct NeedsOf {
+  using Type = Partials<>;
+};
+template <class R>
+requires requires { typename R::Needs; }
+struct NeedsOf<R> {
+  using Type = typename R::Needs;
+};
+
+template <class R>
+inline constexpr int outputs_of = 1;
+template <class R>
+requires requires { R::outputs; }
+inline constexpr int outputs_of<R> = R::outputs;
+
+/// How a term's residuals become its loss.
+enum class Reduction { squares, energy, integral };
+
+/// What a worker gathers for one term: its sum, then a mark for each kind of read out of range.
+enum Record { record_sum, bad_coordinate, bad_normal, bad_data, bad_unknown, record_size };
+
+/// A term's numbers in the backend's memory, where they may change under a recorded step.
+struct TermScalars {
+  Reduction reduction = Reduction::squares;
+  double weight = 1;
+  double scale = 1;  // 1/points, times the measure for an integral
+  double integral = 0;
+  double pull = 1;  // the slope of the term's loss in its mean
+};
+
+/// The rows of a tile: each member's coordinates, the normal, data, and last the point's weight.
+struct TileRows {
+  int dimension = 0;
+  int normals = 0;
+  int data = 0;
+  int members = 1;
+
+  PINNJET_HD int first_normal() const { return members * dimension; }
+  PINNJET_HD int first_data() const { return first_normal() + normals; }
+  PINNJET_HD int weight() const { return first_data() + data; }
+};
+
+/// The `at` of a residual. A read out of range is marked, and becomes an error on the host.
+template <class T, class S, int Unknowns>
+class Context {
+ public:
+  PINNJET_INLINE Context(const Block<const T>& tile, Index point, const TileRows& rows,
+                         const S* unknowns, double* record)
+      : first_(tile.at(0, point)),
+        stride_(tile.stride),
+        rows_(rows),
+        unknowns_(unknowns),
+        record_(record) {}
+
+  PINNJET_INLINE int dimension() const { return rows_.dimension; }
+  PINNJET_INLINE T operator[](int axis) const {
+    return read(0, axis, rows_.dimension, bad_coordinate);
+  }
+  PINNJET_INLINE T normal(int axis) const {
+    return read(rows_.first_normal(), axis, rows_.normals, bad_normal);
+  }
+  PINNJET_INLINE T data(int column = 0) const {
+    return read(rows_.first_data(), column, rows_.data, bad_data);
+  }
+  PINNJET_INLINE S unknown(int k = 0) const {
+    return k >= 0 && k < Unknowns ? unknowns_[k] : S(mark(bad_unknown));
+  }
+
+ private:
+  PINNJET_INLINE T read(int first, int i, int count, Record fault) const {
+    return i >= 0 && i < count ? first_[(first + i) * stride_] : mark(fault);
+  }
+  PINNJET_INLINE T mark(Record fault) const {
+    if (record_ != nullptr) record_[fault] = 1;
+    return NAN;
+  }
+
+  const T* first_;
+  Index stride_;
+  TileRows rows_;
+  const S* unknowns_;
+  double* record_;
+};
+
+template <class T, class R, int Unknowns>
+struct ResidualKernel {
+  using P = typename NeedsOf<R>::Type;
+  static constexpr int outputs = outputs_of<R>;
+  static constexpr int seeds = outputs * P::size;
+  using S = Dual<T, seeds + Unknowns>;
+  using Jets = std::array<Jet<S, P>, outputs>;
+  using Result = std::invoke_result_t<const R&, const Context<T, S, Unknowns>&,
+                                      decltype(one_or_many(std::declval<Jets>()))>;
+  static constexpr int equations = count_of<std::remove_cvref_t<Result>>;
+
+  R residual;
+  TileRows rows;
+  const TermScalars* scalars;
+  const double* equation_weights;
+  std::array<UnknownMap, Unknowns + 1> maps;
+
+  Block<const T> tile{};
+  Block<T> network{}, residuals{}, unknown_adjoints{};
+  const T* parameters = nullptr;
+  double* record = nullptr;
+  bool for_adjoint = false;
+
+  PINNJET_INLINE static S as_number(const Jet<S, P>& jet) { return value(jet); }
+  template <class V>
+  PINNJET_INLINE static S as_number(const V& number) {
+    return S(number);
+  }
+
+  PINNJET_HD void operator()(Index point) const {
+    Jets u;
+    PINNJET_UNROLL
+    for (int j = 0; j < outputs; ++j) {
+      u[j] = widened<S, P>(network, j, point);
+      PINNJET_UNROLL
+      for (int c = 0; c < P::size; ++c) u[j].component(c).component(1 + j * P::size + c) = 1;
+    }
+    S unknowns[Unknowns + 1];
+    PINNJET_UNROLL
+    for (int k = 0; k < Unknowns; ++k) {
+      const Pair<T> mapped = maps[k](parameters[maps[k].offset]);
+      unknowns[k] = mapped.first;
+      unknowns[k].component(1 + seeds + k) = mapped.second;
+    }
+    const Result result =
+        residual(Context<T, S, Unknowns>(tile, point, rows, unknowns, record), one_or_many(u));
+
+    const bool squares = scalars->reduction == Reduction::squares;
+    const double share =
+        scalars->weight * scalars->scale * scalars->pull * *tile.at(rows.weight(), point);
+    S adjoint;
+    PINNJET_UNROLL
+    for (int e = 0; e < equations; ++e) {
+      const S r = as_number(item(result, e));
+      *residuals.at(e, point) = value(r);
+      adjoint += static_cast<T>(share * equation_weights[e] * (squares ? 2 * value(r) : 1)) * r;
+    }
+    if (!for_adjoint) return;
+    PINNJET_UNROLL
+    for (int i = 0; i < seeds; ++i) {
+      *network.at(i / P::size, i % P::size * network.points + point) = adjoint.component(1 + i);
+    }
+    PINNJET_UNROLL
+    for (int k = 0; k < Unknowns; ++k) {
+      *unknown_adjoints.at(k, point) = adjoint.component(1 + seeds + k);
+    }
+  }
+};
+
+/// The last operation of a term's program.
+template <class T, class B, class R, int Unknowns>
+class Linearise final : public Operation<T, B> {
+  using Kernel = ResidualKernel<T, R, Unknowns>;
+
+ public:
+  Linearise(const Kernel& kernel, Slot network, Slot residuals, Slot unknowns)
+      : kernel_(kernel), network_(network), residuals_(residuals), unknowns_(unknowns) {}
+
+  void forward(const Frame<T, B>& f) const override {
+    f.backend.for_each(f.workspace.points, Kernel{kernel_.residual, kernel_.rows, kernel_.scalars,
+                                                  kernel_.equation_weights, kernel_.maps, f.tile,
+                                                  f[network_], f[residuals_], f[unknowns_],
+                                                  f.parameters, f.record, f.gradient != nullptr});
+  }
+
+  void adjoint(const Frame<T, B>& f) const override {
+    for (int k = 0; k < Unknowns; ++k) {
+      f.backend.add_row_sums(f[unknowns_].slice(k, 1).values(),
+                             f.gradient + kernel_.maps[k].offset);
+    }
+  }
+
+ private:
+  Kernel kernel_;
+  Slot network_, residuals_, unknowns_;
+};
+
+template <class P, int Outputs, class F>
+struct Equation : F {
+  using Needs = P;
+  static constexpr int outputs = Outputs;
+};
+
+}  // namespace detail
+
+template <class R>
+concept Residual = std::is_class_v<R> && std::copy_constructible<R> &&
+    PartialSet<typename detail::NeedsOf<R>::Type> && detail::outputs_of<R>
+>= 1;
+
+/// A lambda as a residual: `equation<Partials<D<x, x>>>([](auto at, auto u) { … })`. nvcc takes no
+/// generic lambdas, so code for the GPU uses a struct.
+template <PartialSet Needs = Partials<>, int Outputs = 1, std::copy_constructible F>
+detail::Equation<Needs, Outputs, F> equation(const F& function) {
+  return {function};
+}
+
+}  // namespace pinnjet

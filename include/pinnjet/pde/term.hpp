@@ -1,0 +1,164 @@
+// A term of the loss: a name, a sampler, a residual and a weight.
+#pragma once
+
+#include <pinnjet/geometry/sampler.hpp>
+#include <pinnjet/pde/field.hpp>
+#include <pinnjet/pde/residual.hpp>
+#include <pinnjet/pde/unknown.hpp>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace pinnjet {
+namespace detail {
+
+/// All of a term that does not depend on the type of its residual.
+struct TermSpec {
+  using Source = std::function<Matrix(const Points&)>;
+
+  std::string name;
+  Sampler sampler;
+  Reduction reduction = Reduction::squares;
+  double integral = 0;  // its required value
+  double weight = 1;
+  std::vector<double> equation_weights{};
+  Source point_weights{};
+  Source target{};  // its columns come before all other data
+  std::vector<Source> data{};
+  std::vector<int> outputs{};
+  std::vector<Unknown> unknowns{};
+  std::vector<double> partner{};  // the shift from each point to the second of its pair
+  Index batch = 0;
+  Index redraw_every = 0;
+
+  std::string who() const { return "term '" + name + "'"; }
+};
+
+}  // namespace detail
+
+/// Made by `interior`, `dirichlet` and the like. Each member returns a changed copy.
+template <Residual R, int Unknowns = 0, int Members = 1>
+class [[nodiscard]] Term {
+ public:
+  using ResidualType = R;
+  static constexpr int unknowns = Unknowns;
+  static constexpr int members = Members;
+
+  Term(detail::TermSpec spec, const R& residual) : spec_(std::move(spec)), residual_(residual) {
+    detail::require(!spec_.name.empty(), "a term needs a name");
+  }
+
+  const detail::TermSpec& spec() const { return spec_; }
+  const R& residual() const { return residual_; }
+
+  /// The factor on this term in the loss.
+  Term weighted(double weight) const {
+    detail::require_non_negative(spec_.who() + ": weight", weight);
+    return with(&detail::TermSpec::weight, weight);
+  }
+
+  /// A factor on each equation's square.
+  Term with_equation_weights(const std::vector<double>& weights) const {
+    for (const double w : weights) detail::require_non_negative(spec_.who() + ": a weight", w);
+    return with(&detail::TermSpec::equation_weights, weights);
+  }
+
+  /// A factor on each point's squares.
+  template <PointFunction F>
+  requires(detail::width_of<F> == 1) Term with_point_weights(const F& weight)
+  const { return with(&detail::TermSpec::point_weights, detail::as_field(weight).evaluate); }
+
+  /// More columns for `at.data`, worked out on the host at each draw.
+  template <PointFunction F>
+  Term with_data(const F& function) const {
+    Term result = *this;
+    result.spec_.data.push_back(detail::as_field(function).evaluate);
+    return result;
+  }
+
+  /// The network's outputs that the residual receives, in this order.
+  Term on_outputs(const std::vector<int>& outputs) const {
+    detail::require(std::ssize(outputs) == detail::outputs_of<R> / Members, spec_.who(), " reads ",
+                    detail::outputs_of<R> / Members, " outputs but on_outputs names ",
+                    outputs.size());
+    return with(&detail::TermSpec::outputs, outputs);
+  }
+
+  /// The numbers behind `at.unknown(0)`, `at.unknown(1)`, …
+  template <std::same_as<Unknown>... More>
+  Term<R, 1 + sizeof...(More), Members> learning(const Unknown& first, const More&... more) const {
+    static_assert(Unknowns == 0, "name all of a term's unknowns in one call of learning()");
+    detail::TermSpec spec = spec_;
+    spec.unknowns = {first, more...};
+    return {std::move(spec), residual_};
+  }
+
+  /// Each step uses the next `size` points of a shuffled order.
+  Term batched(Index size) const {
+    detail::require(size >= 1 && size <= spec_.sampler.size(), spec_.who(), ": the batch size is ",
+                    size, "; it must be from 1 to the number of points, ", spec_.sampler.size());
+    return with(&detail::TermSpec::batch, size);
+  }
+
+  /// Draws new points every that many steps.
+  Term resampled(Index every) const {
+    detail::require_at_least(spec_.who() + ": the resampling period", every, 1);
+    detail::require(spec_.sampler.is_random(), spec_.who(),
+                    " cannot be resampled: its sampler always gives the same points");
+    return with(&detail::TermSpec::redraw_every, every);
+  }
+
+ private:
+  template <class Value>
+  Term with(Value detail::TermSpec::*member, std::type_identity_t<Value> value) const {
+    Term result = *this;
+    result.spec_.*member = std::move(value);
+    return result;
+  }
+
+  detail::TermSpec spec_;
+  R residual_;
+};
+
+/// The mean over the points of the squared residual: a PDE, or a condition of your own.
+template <Residual R>
+Term<R> interior(const std::string& name, const Sampler& points, const R& residual) {
+  return {{name, points}, residual};
+}
+
+/// The same as `interior`, under a name that suits a boundary.
+template <Residual R>
+Term<R> condition(const std::string& name, const Sampler& points, const R& residual) {
+  return interior(name, points, residual);
+}
+
+/// The integral of `density` over the region, not squared, as in the Deep Ritz method. For fixed
+/// points, which have no region, it is the mean.
+template <Residual R>
+Term<R> energy(const std::string& name, const Sampler& points, const R& density) {
+  return {{name, points, detail::Reduction::energy}, density};
+}
+
+/// (∫ density − value)².
+template <Residual R>
+Term<R> integral(const std::string& name, const Sampler& points, const R& density, double value) {
+  detail::require_finite("term '" + name + "': the integral's value", value);
+  return {{name, points, detail::Reduction::integral, value}, density};
+}
+
+/// A residual of two points: each drawn one, and that plus `shift`. It receives the outputs at the
+/// first and then those at the second, so its `outputs` is twice the network's.
+template <Residual R>
+requires(detail::outputs_of<R> % 2 ==
+         0) Term<R, 0, 2> paired(const std::string& name, const Sampler& points,
+                                 const std::vector<double>& shift, const R& residual) {
+  detail::TermSpec spec{name, points};
+  detail::require(std::ssize(shift) == points.dimension(), spec.who(), ": the shift has ",
+                  shift.size(), " entries but the points have ", points.dimension(),
+                  " coordinates");
+  spec.partner = shift;
+  return {std::move(spec), residual};
+}
+
+}  // namespace pinnjet

@@ -1,0 +1,22 @@
+// Everything for defining and training a PINN. Files are in io.hpp; shallow networks in
+// shallow.hpp.
+#pragma once
+
+#include <pinnjet/ad.hpp>
+#include <pinnjet/geometry.hpp>
+#include <pinnjet/nn/composite.hpp>
+#include <pinnjet/nn/mlp.hpp>
+#include <pinnjet/optim/first_order.hpp>
+#include <pinnjet/optim/lbfgs.hpp>
+#include <pinnjet/optim/sequence.hpp>
+#include <pinnjet/pde/conditions.hpp>
+#include <pinnjet/pde/objective.hpp>
+#include <pinnjet/train/marching.hpp>
+#include <pinnjet/train/progress.hpp>
+#include <pinnjet/train/resampling.hpp>
+#include <pinnjet/train/train.hpp>
+#include <pinnjet/train/weighting.hpp>
+
+#if defined(PINNJET_WITH_MPI)
+#include <pinnjet/train/mpi.hpp>
+#endif

@@ -1,0 +1,254 @@
+// The training loop. It knows no precision, backend, network or optimiser.
+#pragma once
+
+#include <pinnjet/core/ranks.hpp>
+#include <pinnjet/train/callback.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace pinnjet::detail {
+
+/// The median of a stream, from an evenly thinned sample of fixed size.
+class StreamMedian {
+ public:
+  StreamMedian() { kept_.reserve(capacity); }
+
+  void add(double value) {
+    if (seen_++ % stride_ != 0) return;
+    kept_.push_back(value);
+    if (kept_.size() < capacity) return;
+    for (std::size_t i = 0; i < capacity / 2; ++i) kept_[i] = kept_[2 * i];
+    kept_.resize(capacity / 2);
+    stride_ *= 2;
+  }
+
+  double median() {
+    if (kept_.empty()) return 0;
+    const auto middle = kept_.begin() + std::ssize(kept_) / 2;
+    std::nth_element(kept_.begin(), middle, kept_.end());
+    return *middle;
+  }
+
+ private:
+  static constexpr std::size_t capacity = 2048;
+  std::vector<double> kept_;
+  Index seen_ = 0;
+  Index stride_ = 1;
+};
+
+class Loop {
+  using Clock = std::chrono::steady_clock;
+
+ public:
+  Loop(LossBase& loss, Stepper& stepper, const TrainOptions& options, std::span<Hook> hooks)
+      : run_(loss, stepper, options), loss_(loss), stepper_(stepper), hooks_(hooks) {
+    require_at_least("TrainOptions: steps", options.steps, 0);
+    if (options.seconds) require_positive("TrainOptions: seconds", *options.seconds);
+    if (options.target_loss) require_finite("TrainOptions: target_loss", *options.target_loss);
+  }
+
+  Report run() {
+    advise();
+    for (const Hook& hook : hooks_) {
+      if (hook.start != nullptr) hook.start(hook.object, run_);
+    }
+    loss_.absorb();
+    run_.changed_ = true;
+    if (catch_up()) {
+      mark_due();
+      try {
+        while (observe() && go_on()) stride();
+      } catch (...) {
+        keep_progress();
+        throw;
+      }
+    }
+    return finish();
+  }
+
+ private:
+  const TrainOptions& options() const { return run_.options_; }
+
+  bool end(Stop reason, std::string message) {
+    report_.reason = reason;
+    report_.message = std::move(message);
+    return false;
+  }
+
+  bool mark_due() {
+    bool any = false;
+    for (Hook& hook : hooks_) {
+      hook.is_due = (hook.watch != nullptr || hook.prepare != nullptr) &&
+                    (hook.due == nullptr || hook.due(hook.object, run_.step_));
+      any = any || hook.is_due;
+    }
+    return any;
+  }
+
+  /// Calls one member of each callback that is due, with the parameters on the host.
+  void call(void (*Hook::*member)(void*, Training&)) {
+    bool called = false;
+    for (const Hook& hook : hooks_) {
+      if (!hook.is_due || hook.*member == nullptr) continue;
+      if (!std::exchange(called, true)) loss_.publish();
+      (hook.*member)(hook.object, run_);
+      run_.changed_ = loss_.absorb() || run_.changed_;
+    }
+  }
+
+  /// Waits for the optimiser. Whether it can go on.
+  bool poll() {
+    Outcome outcome = stepper_.poll();
+    run_.step_ -= outcome.steps_undone;
+    run_.total_ = loss_.collect();
+    return outcome.reason == Stop::running || end(outcome.reason, std::move(outcome.message));
+  }
+
+  /// Evaluates again if a callback changed anything.
+  bool catch_up() {
+    if (!std::exchange(run_.changed_, false)) return true;
+    stepper_.restart();
+    return poll();
+  }
+
+  bool observe() {
+    if (report_.reason != Stop::running) return false;
+    call(&Hook::watch);
+    return true;
+  }
+
+  /// Clocks and callbacks differ between ranks, so those reasons are put to a vote.
+  bool go_on() {
+    if (options().target_loss && run_.total_ <= *options().target_loss) {
+      return end(Stop::loss_reached, text("the loss reached ", *options().target_loss));
+    }
+    if (run_.step_ >= options().steps) return end(Stop::steps, "all steps were taken");
+    constexpr double request = 1 << 24;
+    const bool late = options().seconds && run_.seconds_ >= *options().seconds;
+    loss_.vote = run_.request_ ? request : late ? 1 : 0;
+    const double votes = ranks().size > 1 ? loss_.votes : loss_.vote;
+    if (votes >= request) {
+      return end(Stop::requested, run_.request_.value_or("another rank asked to stop"));
+    }
+    return votes == 0 || end(Stop::seconds, "the time is up");
+  }
+
+  /// Takes steps until the host has a reason to look.
+  void stride() {
+    const Clock::time_point began = Clock::now();
+    const Index first = run_.step_;
+    const Index ahead = stepper_.is_stochastic() ? loss_.steps_in_flight() : 1;
+    const Index last = std::min(first + ahead, options().steps);
+    do {
+      if (loss_.advance(run_.step_) && !stepper_.is_stochastic()) run_.changed_ = true;
+      call(&Hook::prepare);
+      if (!catch_up()) return;
+      stepper_.step();
+      ++run_.step_;
+    } while (!mark_due() && run_.step_ < last);
+    const auto steps = static_cast<double>(run_.step_ - first);
+    poll();
+    const double seconds = std::chrono::duration<double>(Clock::now() - began).count();
+    run_.seconds_ += seconds;
+    pace_.add(1e3 * seconds / steps);
+  }
+
+  /// An exception must not cost the steps taken so far.
+  void keep_progress() noexcept {
+    try {
+      stepper_.poll();
+      loss_.publish();
+    } catch (const Error&) {  // the backend itself has failed; the first error says how
+    }
+  }
+
+  /// After the optimiser has gone back to the last good point.
+  std::string blame() {
+    std::string cause = "the loss is not finite";
+    for (const TermLoss& term : loss_.terms()) {
+      if (is_finite(term.loss)) continue;
+      cause = text("the loss of term '", term.name, "' is ", term.loss);
+      break;
+    }
+    loss_.refresh();
+    if (!is_finite(loss_.collect())) return cause + "; the weights are as they were before it";
+    for (int k = 0; k < std::ssize(loss_.terms()); ++k) {
+      const Vector gradient = loss_.gradient_of(k);
+      if (std::all_of(gradient.begin(), gradient.end(), is_finite)) continue;
+      cause = text("the gradient of term '", loss_.terms()[k].name, "' is not finite");
+      break;
+    }
+    return text(cause, " after ", run_.step_, " steps; the last good weights are kept");
+  }
+
+  Report finish() {
+    if (report_.reason == Stop::non_finite) report_.message = blame();
+    if (report_.reason == Stop::non_finite || report_.reason == Stop::stalled)
+      warn(report_.message);
+    loss_.refresh();
+    loss_.publish();
+    report_.loss = run_.total_ = loss_.collect();
+    report_.terms = loss_.terms();
+    report_.steps = run_.step_;
+    report_.seconds = run_.seconds_;
+    report_.ms_per_step = pace_.median();
+    report_.description = run_.description();
+    if (options().validate && report_.reason != Stop::non_finite) validate();
+    for (const Hook& hook : hooks_) {
+      if (hook.finish != nullptr) hook.finish(hook.object, run_, report_);
+    }
+    return report_;
+  }
+
+  /// A network can fit its points and miss the solution between them.
+  void validate() {
+    double squares = 0;
+    for (int k = 0; k < loss_.sampled_terms(); ++k) {
+      if (loss_.points(k).spec().reduction == Reduction::energy) continue;
+      squares += report_.terms[k].weight * report_.terms[k].loss;
+    }
+    for (int k = 0; k < loss_.sampled_terms(); ++k) {
+      const TermPoints& points = loss_.points(k);
+      const TermSpec& spec = points.spec();
+      if (!spec.sampler.has_region()) continue;
+      TermLoss& term = report_.terms[k];
+      Random random = points.random(TermPoints::validating, 0);
+      const Index count = std::clamp<Index>(spec.sampler.size(), 1000, 10'000);
+      const double fresh = *(term.fresh = loss_.loss_on(k, spec.sampler.fresh(random, count)));
+      if (spec.reduction != Reduction::squares) continue;
+      const bool partial = points.has_factors() || spec.batch > 0;
+      const double trained = partial ? loss_.loss_on(k, points.points()) : term.loss;
+      if (!is_finite(fresh) || (fresh > 10 * trained && term.weight * fresh > squares)) {
+        warn(text(spec.who(), " has loss ", trained, " on its points but ", fresh,
+                  " on fresh ones, so the solution may be wrong between them; use more points, or "
+                  "resample"));
+      }
+    }
+  }
+
+  void warn(const std::string& warning) {
+    report_.warnings.push_back(warning);
+    if (options().quiet || !ranks().is_root()) return;
+    std::fprintf(stderr, "\rpinnjet: warning: %s\n", warning.c_str());
+  }
+
+  void advise() {
+    static std::atomic<bool> given = false;
+    if (*loss_.advice() != '\0' && !options().quiet && !given.exchange(true)) warn(loss_.advice());
+  }
+
+  Training run_;
+  LossBase& loss_;
+  Stepper& stepper_;
+  std::span<Hook> hooks_;
+  StreamMedian pace_;
+  Report report_;
+};
+
+}  // namespace pinnjet::detail

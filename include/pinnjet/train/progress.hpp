@@ -1,0 +1,87 @@
+// A callback that shows how training goes.
+#pragma once
+
+#include <pinnjet/core/ranks.hpp>
+#include <pinnjet/train/training.hpp>
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <string>
+
+namespace pinnjet {
+namespace detail {
+
+inline std::string duration_text(double seconds) {
+  const auto whole = static_cast<long long>(std::min(seconds, 1e12) + 0.5);
+  if (whole < 100) return text(whole, " s");
+  if (whole < 6000) return text(whole / 60, " min ", whole % 60, " s");
+  return text(whole / 3600, " h ", whole / 60 % 60, " min");
+}
+
+struct ProgressClock {
+  std::chrono::steady_clock::time_point shown{};
+  Index first_step = 0;
+  double first_seconds = 0;
+  bool started = false;
+  bool terminal = false;
+};
+
+}  // namespace detail
+
+/// Prints what runs where, then the loss and the time left, and at the end each term's loss. On a
+/// terminal one line is rewritten. Only rank 0 prints.
+struct Progress {
+  double interval = 0;  ///< seconds between lines; 0 is 0.2 on a terminal and 5 elsewhere
+  std::FILE* out = stdout;
+  detail::ProgressClock clock{};
+
+  void start(Training& training) {
+    detail::require(out != nullptr, "Progress: out is null");
+    clock = {.terminal = isatty(fileno(out)) != 0};
+    if (ranks().is_root()) std::fprintf(out, "pinnjet: %s\n", training.description().c_str());
+  }
+
+  bool due(Index /*step*/) const {
+    const double wait = interval > 0 ? interval : clock.terminal ? 0.2 : 5;
+    const std::chrono::duration<double> since = std::chrono::steady_clock::now() - clock.shown;
+    return !clock.started || since.count() >= wait;
+  }
+
+  void operator()(Training& training) {
+    clock.shown = std::chrono::steady_clock::now();
+    if (!clock.started) {
+      clock = {clock.shown, training.step(), training.seconds(), true, clock.terminal};
+    }
+    if (!ranks().is_root()) return;
+    const TrainOptions& options = training.options();
+    std::string left;
+    if (const Index done = training.step() - clock.first_step; done > 0) {
+      const double pace = (training.seconds() - clock.first_seconds) / static_cast<double>(done);
+      double seconds = pace * static_cast<double>(options.steps - training.step());
+      if (options.seconds) seconds = std::min(seconds, *options.seconds - training.seconds());
+      left = "  " + detail::duration_text(std::max(seconds, 0.0)) + " left";
+    }
+    std::fprintf(out, "%sstep %td/%td  loss %.3e%s%s", clock.terminal ? "\r" : "", training.step(),
+                 options.steps, training.loss(), left.c_str(), clock.terminal ? "\033[K" : "\n");
+    std::fflush(out);
+  }
+
+  void finish(Training& /*training*/, const Report& report) const {
+    if (!ranks().is_root()) return;
+    std::fprintf(out, "%sloss %.3e after %td steps in %.1f s (%.3g ms a step): %s\n",
+                 clock.terminal ? "\r\033[K" : "", report.loss, report.steps, report.seconds,
+                 report.ms_per_step, report.message.c_str());
+    for (const TermLoss& term : report.terms) {
+      std::fprintf(out, "  %-16s %10.3e", term.name.c_str(), term.loss);
+      if (term.fresh) std::fprintf(out, "  on fresh points %10.3e", *term.fresh);
+      if (term.weight != 1) std::fprintf(out, "  weight %.3g", term.weight);
+      std::fputc('\n', out);
+    }
+    std::fflush(out);
+  }
+};
+
+}  // namespace pinnjet

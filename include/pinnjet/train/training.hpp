@@ -1,0 +1,140 @@
+// A run in progress, as callbacks see and steer it, and the report that it ends with.
+#pragma once
+
+#include <pinnjet/optim/optimizer.hpp>
+#include <pinnjet/pde/loss_base.hpp>
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace pinnjet {
+
+struct TrainOptions {
+  Index steps = 1000;
+  std::optional<double> seconds{};      ///< stops after this much training
+  std::optional<double> target_loss{};  ///< stops once the loss is this low
+  std::uint64_t seed = 0;               ///< of the points; the network has its own
+  Compute compute{};
+  bool validate = true;  ///< ends by evaluating each term on fresh points
+  bool quiet = false;    ///< keeps warnings in the report, off the standard error stream
+};
+
+struct Report {
+  Stop reason = Stop::running;
+  std::string message;  ///< the reason in words
+  Index steps = 0;
+  double seconds = 0;      ///< in steps and in what prepares them, not in callbacks that watch
+  double ms_per_step = 0;  ///< the median
+  double loss = 0;
+  std::vector<TermLoss> terms;
+  std::vector<std::string> warnings;
+  std::string description;  ///< the optimiser, backend, instruction set, threads and ranks
+};
+
+namespace detail {
+class Loop;
+}
+
+/// Inside a callback the network and the problem hold the current parameters, and may be edited.
+/// Under MPI every rank runs the callbacks, and must make the same changes at the same step.
+class Training {
+ public:
+  /// Steps taken so far.
+  Index step() const { return step_; }
+  double seconds() const { return seconds_; }
+  double loss() const { return total_; }
+  const std::vector<TermLoss>& terms() const { return loss_.terms(); }
+  const TrainOptions& options() const { return options_; }
+  std::string description() const { return stepper_.name() + "; " + loss_.description(); }
+
+  /// Ends the run. One rank's call is enough.
+  void stop(std::string why = "a callback asked to stop") { request_ = std::move(why); }
+
+  const Points& points(const std::string& term) const { return sampled(term).points(); }
+
+  /// Other points of a term's region, which depend on the seed and the step.
+  Points fresh_points(const std::string& term, Index count) const {
+    const detail::TermPoints& points = sampled(term);
+    detail::require(points.spec().sampler.has_region(), points.spec().who(),
+                    " has fixed points, and no region to draw others from");
+    Random random = points.random(detail::TermPoints::adapting, step_);
+    return points.spec().sampler.fresh(random, count);
+  }
+
+  /// Each point's weighted sum of squared residuals, without the factors of `set_point_weights`.
+  Vector point_losses(const std::string& term, const Points& at) {
+    return loss_.point_losses(loss_.find(term), at);
+  }
+
+  /// The gradient of one term, times its weight.
+  Vector gradient(const std::string& term) { return loss_.gradient_of(loss_.find(term, false)); }
+
+  void set_weight(const std::string& term, double weight) {
+    loss_.set_weight(loss_.find(term, false), weight);
+    changed_ = true;
+  }
+
+  /// As many points as before.
+  void set_points(const std::string& term, const Points& points) {
+    loss_.set_points(loss_.find(term), points);
+    changed_ = true;
+  }
+
+  /// A factor on each point, until the term's points change.
+  void set_point_weights(const std::string& term, const Vector& factors) {
+    loss_.set_point_weights(loss_.find(term), factors);
+    changed_ = true;
+  }
+
+  /// Everything that the run needs to go on as if it had never stopped.
+  State save() {
+    State state;
+    visit(StateVisitor::saving_to(state));
+    return state;
+  }
+
+  /// A state that does not fit is refused, and changes nothing.
+  void restore(const State& state) {
+    const State before = save();
+    try {
+      visit(StateVisitor::loading_from(state));
+    } catch (...) {
+      visit(StateVisitor::loading_from(before));
+      throw;
+    }
+    changed_ = true;
+  }
+
+ private:
+  friend class detail::Loop;
+
+  Training(detail::LossBase& loss, detail::Stepper& stepper, const TrainOptions& options)
+      : loss_(loss), stepper_(stepper), options_(options) {}
+
+  const detail::TermPoints& sampled(const std::string& term) const {
+    return loss_.points(loss_.find(term));
+  }
+
+  void visit(const StateVisitor& visitor) {
+    loss_.visit(visitor);
+    visitor.expect("optimizer", stepper_.name());
+    stepper_.visit(visitor.within("optimizer"));
+    visitor.scalar("step", step_);
+    detail::require_at_least("the saved step", step_, 0);
+    visitor.scalar("seconds", seconds_);
+  }
+
+  detail::LossBase& loss_;
+  detail::Stepper& stepper_;
+  TrainOptions options_;
+  Index step_ = 0;
+  double seconds_ = 0;
+  double total_ = 0;
+  bool changed_ = false;  // the optimiser's loss and gradient are out of date
+  std::optional<std::string> request_;
+};
+
+}  // namespace pinnjet

@@ -26,6 +26,8 @@ if(TARGET pinnjet::cuda)
   enable_language(CUDA)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # the one that pinnjet::cuda links
   add_custom_target(cuda)
+else()
+  set(ignored "${CMAKE_CUDA_FLAGS_RELEASE}") # or CMake warns that the presets set it in vain
 endif()
 
 add_library(pinnjet_own INTERFACE)

@@ -31,6 +31,8 @@ foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   if(name STREQUAL "minimal") # stands alone, as in the README
     pinnjet_program(minimal GROUP examples SOURCES "${source}")
+    add_test(NAME example_minimal COMMAND minimal)
+    set_tests_properties(example_minimal PROPERTIES LABELS examples TIMEOUT 300 RUN_SERIAL ON)
     continue()
   endif()
   pinnjet_program(${name} GROUP examples SOURCES "${source}" LINK ${libraries})

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(url)
+  include(FetchContent)
+  FetchContent_Declare(pinnjet GIT_REPOSITORY "${url}" GIT_TAG tested)
+  FetchContent_MakeAvailable(pinnjet)
+else()
+  find_package(pinnjet 0.1 REQUIRED COMPONENTS native)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE pinnjet::pinnjet)
+
+add_executable(tuned main.cpp) # only its flags are examined
+target_link_libraries(tuned PRIVATE pinnjet::pinnjet pinnjet::native)

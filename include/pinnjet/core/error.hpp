@@ -5,11 +5,13 @@
 
 #include <bit>
 #include <cstdint>
+#include <initializer_list>
 #include <locale>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace pinnjet {
 
@@ -39,23 +41,56 @@ class DeviceError : public Error {
 
 namespace detail {
 
-/// Joins its arguments as text, whatever the global locale.
-template <class... Parts>
-std::string text(const Parts&... parts) {
+/// Anything printable, by reference. Erasing its type keeps the hundreds of checks cheap to
+/// compile.
+class Piece {
+ public:
+  Piece(const char* words) : address_(words), print_(print_words) {}
+
+  template <class T>
+  requires(!std::is_array_v<T>) Piece(const T& value) : address_(&value), print_(print_value<T>) {}
+
+  void print(std::ostream& out) const { print_(out, address_); }
+
+ private:
+  static void print_words(std::ostream& out, const void* words) {
+    out << static_cast<const char*>(words);
+  }
+  template <class T>
+  static void print_value(std::ostream& out, const void* value) {
+    out << *static_cast<const T*>(value);
+  }
+
+  const void* address_;
+  void (*print_)(std::ostream&, const void*);
+};
+
+[[gnu::noinline]] inline std::string join(std::initializer_list<Piece> pieces) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
-  (out << ... << parts);
+  for (const Piece& piece : pieces) piece.print(out);
   return out.str();
 }
 
+template <class Exception>
+[[noreturn, gnu::cold, gnu::noinline]] void raise_error(std::initializer_list<Piece> pieces) {
+  throw Exception(join(pieces));
+}
+
+/// Joins its arguments as text, whatever the global locale.
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  return join({parts...});
+}
+
 template <class Exception = InvalidArgument, class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
-  throw Exception(text(parts...));
+[[noreturn]] void fail(const Parts&... parts) {
+  raise_error<Exception>({parts...});
 }
 
 template <class Exception = InvalidArgument, class... Parts>
 void require(bool holds, const Parts&... parts) {
-  if (!holds) fail<Exception, std::decay_t<const Parts>...>(parts...);
+  if (!holds) raise_error<Exception>({parts...});
 }
 
 /// Reads the exponent's bits, because -ffast-math lets the compiler fold `std::isfinite` to true.

@@ -15,7 +15,7 @@ namespace detail {
 /// One derivative of each output, or its value, less the data.
 template <int Outputs, int... Axes>
 struct Match {
-  using Needs = Partials<D<Axes...>>;
+  using Needs = std::conditional_t<sizeof...(Axes) == 0, Partials<>, Partials<D<Axes...>>>;
   static constexpr int outputs = Outputs;
 
   template <class At, class U>

@@ -37,18 +37,21 @@ PINNJET_INLINE Pack<T> rounded(Pack<T> x) {
   return x;
 }
 
-/// Σ xʲ / (First + Stride·j)! over the factorials up to Last!.
+/// Σ xʲ / (First + Stride·j)! over the factorials up to Last!. Estrin's scheme splits it into even
+/// and odd terms, which do not wait for one another as Horner's steps do.
 template <int First, int Stride, int Last, class T>
 PINNJET_INLINE Pack<T> factorial_series(Pack<T> x) {
-  constexpr T coefficient = [] {
-    long double inverse = 1;
-    for (int k = 2; k <= First; ++k) inverse /= k;
-    return static_cast<T>(inverse);
-  }();
   if constexpr (First + Stride > Last) {
+    constexpr T coefficient = [] {
+      long double inverse = 1;
+      for (int k = 2; k <= First; ++k) inverse /= k;
+      return static_cast<T>(inverse);
+    }();
     return coefficient;
   } else {
-    return multiply_add(factorial_series<First + Stride, Stride, Last>(x), x, Pack<T>(coefficient));
+    const Pack<T> square = x * x;
+    return multiply_add(factorial_series<First + Stride, 2 * Stride, Last>(square), x,
+                        factorial_series<First, 2 * Stride, Last>(square));
   }
 }
 

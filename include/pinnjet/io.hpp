@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/io/array.hpp>
+#include <pinnjet/io/checkpoint.hpp>
 #include <pinnjet/io/npy.hpp>
 #include <pinnjet/io/safetensors.hpp>
 #include <pinnjet/io/table.hpp>

@@ -4,7 +4,7 @@
 #include <pinnjet/optim/optimizer.hpp>
 #include <pinnjet/pde/loss_base.hpp>
 
-#include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -52,6 +52,9 @@ class Training {
 
   /// Ends the run. One rank's call is enough.
   void stop(std::string why = "a callback asked to stop") { request_ = std::move(why); }
+
+  /// Keeps a callback's resource alive until the run ends, however it ends.
+  void hold(std::shared_ptr<void> resource) { held_.push_back(std::move(resource)); }
 
   const Points& points(const std::string& term) const { return sampled(term).points(); }
 
@@ -135,6 +138,7 @@ class Training {
   double total_ = 0;
   bool changed_ = false;  // the optimiser's loss and gradient are out of date
   std::optional<std::string> request_;
+  std::vector<std::shared_ptr<void>> held_;
 };
 
 }  // namespace pinnjet

@@ -1,0 +1,139 @@
+// Checkpoints of a run, and files of weights. All are safetensors files, written atomically.
+#pragma once
+
+#include <pinnjet/core/ranks.hpp>
+#include <pinnjet/io/safetensors.hpp>
+#include <pinnjet/nn/network.hpp>
+#include <pinnjet/train/training.hpp>
+
+#include <csignal>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+namespace pinnjet {
+namespace detail {
+
+inline constexpr const char* checkpoint_version = "1";
+
+inline void write_state(const std::filesystem::path& path, State state) {
+  state.texts["pinnjet_format"] = checkpoint_version;
+  if (ranks().is_root()) io::write_safetensors(path, state);
+}
+
+/// Reads a file of this library, and hands it to `use`. Errors name the file.
+template <std::invocable<const State&> Use>
+void read_state(const std::filesystem::path& path, Use use) {
+  const State state = io::read_safetensors(path);
+  const auto format = state.texts.find("pinnjet_format");
+  require<FileError>(format != state.texts.end(), path.string(),
+                     ": this is not a pinnjet checkpoint: it has no 'pinnjet_format'");
+  require<FileError>(format->second == checkpoint_version, path.string(), ": its format is ",
+                     format->second, " but pinnjet ", version, " reads format ", checkpoint_version,
+                     "; use a newer release");
+  try {
+    use(state);
+  } catch (const InvalidArgument& mismatch) {
+    fail<FileError>(path.string(), ": ", mismatch.what());
+  }
+}
+
+/// While one lives, SIGINT and SIGTERM set a flag. A second signal of a kind acts as usual.
+class Interrupts {
+ public:
+  static inline volatile std::sig_atomic_t seen = 0;
+
+  Interrupts() {
+    seen = 0;
+    struct sigaction action {};
+    action.sa_handler = [](int signal) { seen = signal; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    sigaction(SIGINT, &action, &on_interrupt_);
+    sigaction(SIGTERM, &action, &on_termination_);
+  }
+  ~Interrupts() {
+    sigaction(SIGINT, &on_interrupt_, nullptr);
+    sigaction(SIGTERM, &on_termination_, nullptr);
+  }
+  Interrupts(const Interrupts&) = delete;
+  Interrupts& operator=(const Interrupts&) = delete;
+
+ private:
+  struct sigaction on_interrupt_ {};
+  struct sigaction on_termination_ {};
+};
+
+}  // namespace detail
+
+namespace io {
+
+/// A callback that saves the whole run: every so many steps, and at the end. Put it last.
+struct Checkpoint {
+  std::filesystem::path path{};
+  Index every = 1000;
+  bool resume = false;       ///< goes on from the file, if there is one
+  bool on_interrupt = true;  ///< Ctrl-C and SIGTERM save, and end the run with `Stop::requested`
+
+  void start(Training& training) const {
+    detail::require(!path.empty(), "Checkpoint: the path is empty");
+    detail::require_at_least("Checkpoint: every", every, 1);
+    // A path that cannot be written is found now, and an old file is left as it is.
+    if (ranks().is_root()) detail::formats::AtomicFile probe(path);
+    if (resume && std::filesystem::exists(path)) {
+      detail::read_state(path, [&](const State& state) { training.restore(state); });
+    }
+    if (on_interrupt) training.hold(std::make_shared<detail::Interrupts>());
+  }
+
+  bool due(Index step) const { return interrupted() || (step > 0 && step % every == 0); }
+
+  void operator()(Training& training) const {
+    if (interrupted()) {
+      training.stop("interrupted; saved to " + path.string());
+    } else {
+      detail::write_state(path, training.save());
+    }
+  }
+
+  /// After a non-finite loss the optimiser's state is spoilt, so the last checkpoint stays.
+  void finish(Training& training, const Report& report) const {
+    if (report.reason != Stop::non_finite) detail::write_state(path, training.save());
+  }
+
+ private:
+  bool interrupted() const { return on_interrupt && detail::Interrupts::seen != 0; }
+};
+
+/// Saves a network's architecture and parameters.
+template <Network Net>
+void save(const std::filesystem::path& path, const Net& net) {
+  State state;
+  const StateVisitor visitor = StateVisitor::saving_to(state);
+  visitor.expect("network", net.name());
+  Parameters(net.parameters()).visit(visitor.within("network"));
+  detail::write_state(path, std::move(state));
+}
+
+/// Loads the parameters from a file of `save` or a checkpoint, in either precision. Another
+/// architecture is refused, and the network is left as it was.
+template <Network Net>
+void load(const std::filesystem::path& path, Net& net) {
+  detail::read_state(path, [&](const State& state) {
+    const StateVisitor visitor = StateVisitor::loading_from(state);
+    visitor.expect("network", net.name());
+    net.parameters().visit(visitor.within("network"));
+  });
+}
+
+/// Writes "0.weight", "0.bias", … with the preconditioner folded in, as a `torch.nn.ModuleList` of
+/// `torch.nn.Linear` loads them. The metadata's "network" names the activation and the inputs.
+template <Network Net>
+void export_weights(const std::filesystem::path& path, const Net& net) {
+  State state;
+  state.texts = {{"format", "pt"}, {"network", net.name()}};
+  net.folded().visit(StateVisitor::saving_to(state));
+  if (ranks().is_root()) write_safetensors(path, state);
+}
+
+}  // namespace io
+}  // namespace pinnjet

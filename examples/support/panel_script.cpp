@@ -269,7 +269,6 @@ void PanelScript::add_heat_map(const SaveTable& save, std::string& setup,
   }
   const Range range = cover(shown, {options.label, options.log, options.min, options.max}, 0);
   setup += axis_commands("cb", options.label, range);
-  setup += "set cblabel offset -0.8,0\n";
   setup += text("set palette defined (", options.diverging ? blue_white_red : viridis, ")\n");
   // An exact zero has no logarithm, and gets the lowest colour.
   const std::string value = options.log ? text("($3 <= 0 ? ", real(range.min), " : $3)") : "($3)";

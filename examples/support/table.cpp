@@ -3,8 +3,8 @@
 #include <pinnjet/core/error.hpp>
 
 #include <algorithm>
-#include <iomanip>
 #include <iostream>
+#include <sstream>
 
 namespace examples {
 namespace {
@@ -14,14 +14,22 @@ std::size_t width(const std::string& text) {
   return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
 }
 
+std::string formatted(double value, std::ios::fmtflags form, int decimals) {
+  std::ostringstream out;
+  out.setf(form, std::ios::floatfield);
+  out.precision(decimals);
+  out << value;
+  return out.str();
+}
+
 }  // namespace
 
 std::string scientific(double value, int digits) {
-  return pinnjet::detail::text(std::scientific, std::setprecision(digits - 1), value);
+  return formatted(value, std::ios::scientific, digits - 1);
 }
 
 std::string fixed(double value, int decimals) {
-  return pinnjet::detail::text(std::fixed, std::setprecision(decimals), value);
+  return formatted(value, std::ios::fixed, decimals);
 }
 
 Table::Table(std::string title, std::vector<std::string> headings) : title_(std::move(title)) {

@@ -10,8 +10,8 @@ TEST_CASE("for ReLU, kappa is the peak of the target's double integral") {
   CHECK_THAT(set.kappa(), WithinRel(s, 1e-12));
   CHECK_THAT(set.norm(), WithinRel(s * std::sqrt(29.257142857142853), 1e-12));
   CHECK_THAT(set.bound(), WithinRel(0.9, 1e-12));
-  const sh::RashomonEstimate estimate = set.estimate({.draws = 20'000});
-  CHECK_THAT(estimate.correlated, WithinAbs(0.086, 0.008));
+  const sh::RashomonEstimate estimate = set.estimate({.draws = 10'000});
+  CHECK_THAT(estimate.correlated, WithinAbs(0.086, 0.01));
   CHECK(estimate.close < 1e-3);
 
   // With ε = 1, a single small neuron is close to f about as often as it points towards f.

@@ -107,7 +107,12 @@ class Rashomon {
         return layer(sigma, biases, Vector::Constant(biases.size(), weight(side))).load(f);
       };
       const auto overlap = [&](double b) { return overlaps(Vector::Constant(1, b))[0]; };
-      overlaps_[side] = overlaps(uniform_biases(table_cells + 1));
+      // Every kink in a layer adds a quadrature cell for all its neurons, so the layers are short.
+      overlaps_[side] = uniform_biases(table_cells + 1);
+      for (Index first = 0; first <= table_cells; first += 32) {
+        auto part = overlaps_[side].segment(first, std::min<Index>(32, table_cells + 1 - first));
+        part = overlaps(part);
+      }
       kappa_ = std::max(kappa_, detail::peak(overlap, overlaps_[side]));
     }
   }

@@ -17,6 +17,10 @@
 #include <pinnjet/train/train.hpp>
 #include <pinnjet/train/weighting.hpp>
 
+#if defined(__CUDACC__)
+#include <pinnjet/backend/cuda/cuda.hpp>
+#endif
+
 #if defined(PINNJET_WITH_MPI)
 #include <pinnjet/train/mpi.hpp>
 #endif

@@ -56,6 +56,29 @@ PINNJET_INLINE Pair<T> sin_and_cos(T x) {
   return {std::sin(x), std::cos(x)};
 }
 
+/// Beyond these, exp is 0 or infinite.
+template <class T>
+inline constexpr T exp_low = sizeof(T) == 4 ? -105 : -746;
+template <class T>
+inline constexpr T exp_high = sizeof(T) == 4 ? 89 : 710;
+
+// In both a NaN stays one.
+template <class V>
+PINNJET_INLINE V at_least(const V& x, const V& bound) {
+  return select(x < bound, bound, x);
+}
+template <class V>
+PINNJET_INLINE V at_most(const V& x, const V& bound) {
+  return select(bound < x, bound, x);
+}
+
+/// (1 + small) exp x, for x from `exp_low` to 0.
+template <std::floating_point T>
+PINNJET_INLINE T corrected_exp(T x, T small) {
+  const T e = std::exp(x);
+  return e + e * small;
+}
+
 /// For x ≤ 0.
 template <std::floating_point T>
 PINNJET_INLINE Pair<T> exp_and_expm1(T x) {

@@ -26,6 +26,9 @@
 #define PINNJET_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+// Set-up and bookkeeping. They are optimised for size, which takes less time to compile.
+#define PINNJET_COLD __attribute__((cold))
+
 namespace pinnjet {
 
 inline constexpr const char* version = "0.1.0";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/core/error.hpp>
+#include <pinnjet/core/intrinsics.hpp>
 
 #include <Eigen/Core>
 

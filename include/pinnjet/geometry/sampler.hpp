@@ -25,7 +25,7 @@ struct Plan {
   Vector weights = {};  ///< empty if all are 1
 };
 
-inline Plan fixed_plan(Points points) {
+PINNJET_COLD inline Plan fixed_plan(Points points) {
   require(points.coordinates.size() > 0, "Sampler: the coordinates are ", points.size(), " x ",
           points.dimension(), "; at least one point with one coordinate is needed");
   require(points.data.size() == 0 || points.data.rows() == points.size(), "Sampler: the data have ",
@@ -39,7 +39,7 @@ inline Plan fixed_plan(Points points) {
 }
 
 /// Surveys a region, and checks that `count` points can be shared among its patches.
-inline Plan plan_for(const char* name, const Region& region, Index count) {
+PINNJET_COLD inline Plan plan_for(const char* name, const Region& region, Index count) {
   require(count >= 1, name, ": the number of points is ", count, "; it must be at least 1");
   Plan plan{.region = surveyed(region), .count = count};
   const double total = plan.region.total();
@@ -52,7 +52,8 @@ inline Plan plan_for(const char* name, const Region& region, Index count) {
   return plan;
 }
 
-inline Plan random_plan(const char* name, const Region& region, Index count, Design design) {
+PINNJET_COLD inline Plan random_plan(const char* name, const Region& region, Index count,
+                                     Design design) {
   Plan plan = plan_for(name, region, count);
   if (plan.region.all([](const Patch& patch) { return patch.parameters == 0; })) {
     // The ends of intervals leave nothing to chance.

@@ -20,18 +20,20 @@ struct Gaussian {
   template <int N, Number V>
   PINNJET_INLINE Derivatives<V, N> derivatives(V z) const {
     using T = detail::ScalarOf<V>;
-    using detail::product_error;
+    using detail::corrected_exp, detail::product_error;
     const double c = -0.5 / (s * s);
-    const V far(static_cast<T>(40 * s));  // φ is zero beyond, where z² might overflow
-    z = select(far < z, far, z);
-    z = select(z < -far, -far, z);
+    // Beyond this φ is zero, and z² might overflow.
+    const V far(static_cast<T>((sizeof(T) == 4 ? 14.49 : 38.62) * s));
+    z = detail::at_least(detail::at_most(z, far), -far);
     // exp turns an absolute error in c z² into a relative one: hundreds of ulps in the tails,
     // unless what rounding drops is put back.
     const V square = z * z;
     const detail::Pair<V> exponent = detail::exact_product(c, square);
-    const V dropped = exponent.second + static_cast<T>(c) * product_error(z, z, square);
-    const V e = exp(exponent.first);
-    Derivatives<V, N> phi{{e + e * dropped}};
+    V dropped = exponent.second + static_cast<T>(c) * product_error(z, z, square);
+    if constexpr (std::is_same_v<T, double>) {  // c itself was rounded: c s² should be −1/2
+      dropped += 2 * c * (std::fma(c, s * s, 0.5) + c * product_error(s, s, s * s)) * square;
+    }
+    Derivatives<V, N> phi{{corrected_exp(exponent.first, dropped)}};
     const auto rate = static_cast<T>(2 * c);
     const V pull = rate * z;
     PINNJET_UNROLL

@@ -222,7 +222,7 @@ struct Ports {
 };
 
 template <PartialSet P, class Net, class T, class B>
-Program<T, B> compile(const Net& net, Engine<T, B>& engine, const Ports& ports) {
+PINNJET_COLD Program<T, B> compile(const Net& net, Engine<T, B>& engine, const Ports& ports) {
   require(ports.dimension == net.inputs(), "the points have ", ports.dimension,
           " coordinates but the network takes ", net.inputs());
   require(axis_use<P>.highest < ports.dimension, "a derivative is along axis ", axis_use<P>.highest,

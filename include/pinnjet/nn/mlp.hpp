@@ -57,8 +57,8 @@ class Perceptron : public NetworkBase<Derived, T, B> {
 
  protected:
   /// Layers "0", "1", …, and after them the extra first layers named in `branches`.
-  Perceptron(std::vector<int> widths, const A& activation, const NetworkOptions& options,
-             const std::vector<std::string>& branches)
+  PINNJET_COLD Perceptron(std::vector<int> widths, const A& activation,
+                          const NetworkOptions& options, const std::vector<std::string>& branches)
       : widths_(std::move(widths)), activation_(activation), inputs_(options.inputs) {
     validate(activation);
     require(widths_.size() >= 2, "a network needs at least two widths, its inputs and outputs; ",
@@ -81,7 +81,7 @@ class Perceptron : public NetworkBase<Derived, T, B> {
 
   int depth() const { return static_cast<int>(widths_.size()) - 1; }
 
-  std::string describe(const char* kind) const {
+  PINNJET_COLD std::string describe(const char* kind) const {
     std::string result = text(kind, " ", widths_.front());
     for (int k = 1; k <= depth(); ++k) result += text("-", widths_[k]);
     result += text(", activation ", name_of(activation_), ", preconditioner ", name_of(Pre{}));
@@ -108,7 +108,8 @@ class Perceptron : public NetworkBase<Derived, T, B> {
     ParameterBlock trained{};
   };
 
-  void add_layer(const std::string& name, int k, const Initializer& init, Random& random) {
+  PINNJET_COLD void add_layer(const std::string& name, int k, const Initializer& init,
+                              Random& random) {
     Parameters<T>& all = this->parameters();
     layers_.push_back({add_linear(all, name, {widths_[k], widths_[k + 1], k == 0}, init, random)});
     if constexpr (Trainable<A>) {

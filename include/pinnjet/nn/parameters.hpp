@@ -28,7 +28,7 @@ class Parameters {
 
  public:
   /// Appends a vector or a matrix of zeros.
-  ParameterBlock add(const std::string& name, const std::vector<Index>& shape) {
+  PINNJET_COLD ParameterBlock add(const std::string& name, const std::vector<Index>& shape) {
     detail::require(shape.size() == 1 || shape.size() == 2, "parameter '", name, "' has ",
                     shape.size(), " extents; it must be a vector or a matrix");
     for (const Index extent : shape) detail::require_at_least("an extent of " + name, extent, 1);
@@ -85,7 +85,7 @@ class Parameters {
   }
 
   /// Loading changes nothing unless every block fits.
-  void visit(const StateVisitor& visitor) {
+  PINNJET_COLD void visit(const StateVisitor& visitor) {
     std::vector<T> values = values_;
     for (const ParameterBlock& part : blocks_) {
       visitor.array(part.name, std::span(values).subspan(part.offset, part.size()), part.shape);

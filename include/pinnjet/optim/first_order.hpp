@@ -59,7 +59,8 @@ class FirstOrder final : public Stepper {
   using B = typename F::BackendType;
 
  public:
-  FirstOrder(const Settings& settings, F& function) : settings_(settings), f_(function) {
+  PINNJET_COLD FirstOrder(const Settings& settings, F& function)
+      : settings_(settings), f_(function) {
     require_positive(name() + ": rate", settings.rate);
     settings.schedule.validate();
   }
@@ -96,7 +97,7 @@ class FirstOrder final : public Stepper {
     return {Stop::non_finite, "", asked_ - good};
   }
 
-  void visit(const StateVisitor& visitor) override {
+  PINNJET_COLD void visit(const StateVisitor& visitor) override {
     StepClock clock = fetch(backend_, clock_.data());
     visitor.scalar("steps", clock.taken);
     if (visitor.loading()) backend_.upload(clock_.data(), &clock, 1);

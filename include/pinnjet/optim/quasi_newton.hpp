@@ -70,7 +70,8 @@ class QuasiNewton final : public Stepper {
   using B = typename F::BackendType;
 
  public:
-  QuasiNewton(const Settings& settings, F& function) : settings_(settings), f_(function) {
+  PINNJET_COLD QuasiNewton(const Settings& settings, F& function)
+      : settings_(settings), f_(function) {
     require_exact_gradient(function.has_exact_gradient(), Settings::name);
     require_non_negative(name() + ": tolerance", settings.tolerance);
     settings.search.validate();
@@ -104,7 +105,7 @@ class QuasiNewton final : public Stepper {
   }
 
   Outcome poll() override { return outcome_; }
-  void visit(const StateVisitor& visitor) override { model_.visit(visitor); }
+  PINNJET_COLD void visit(const StateVisitor& visitor) override { model_.visit(visitor); }
 
  private:
   void judge() {

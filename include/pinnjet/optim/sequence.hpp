@@ -15,7 +15,9 @@ class Relay final : public Stepper {
   Relay(std::unique_ptr<Stepper> first, Index steps, std::unique_ptr<Stepper> second)
       : first_(std::move(first)), second_(std::move(second)), left_(steps) {}
 
-  std::string name() const override { return first_->name() + ", then " + second_->name(); }
+  PINNJET_COLD std::string name() const override {
+    return first_->name() + ", then " + second_->name();
+  }
   bool is_stochastic() const override { return current().is_stochastic(); }
   void restart() override { current().restart(); }
 
@@ -34,7 +36,7 @@ class Relay final : public Stepper {
     return current().poll();
   }
 
-  void visit(const StateVisitor& visitor) override {
+  PINNJET_COLD void visit(const StateVisitor& visitor) override {
     visitor.scalar("steps_left_to_first", left_);
     require_at_least("the saved number of steps left", left_, 0);
     current().visit(visitor.within(left_ > 0 ? "first" : "second"));

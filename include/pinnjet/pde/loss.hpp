@@ -23,7 +23,8 @@ class Loss final : public LossBase {
   using BackendType = B;
 
   template <Network Net, class... Terms>
-  Loss(Net& net, Problem<Terms...>& problem, std::uint64_t seed, const Compute& compute)
+  PINNJET_COLD Loss(Net& net, Problem<Terms...>& problem, std::uint64_t seed,
+                    const Compute& compute)
       : engine_(compute), network_(net.parameters()), architecture_(net.name()) {
     unknowns_ = &unknowns_of(problem);
     const std::vector<SlopeRecovery> recoveries = slope_recovery_of(net);
@@ -48,7 +49,7 @@ class Loss final : public LossBase {
     });
   }
 
-  std::string description() const override {
+  PINNJET_COLD std::string description() const override {
     return text(engine_.backend.description(), sizeof(T) == 4 ? ", float, " : ", double, ",
                 ranks_.size, ranks_.size == 1 ? " rank, " : " ranks, ", size(), " parameters");
   }
@@ -94,13 +95,13 @@ class Loss final : public LossBase {
     std::copy(staged_.begin(), staged_.end(), gradient.data());
   }
 
-  Matrix residuals(int term, const Matrix& table) override {
+  PINNJET_COLD Matrix residuals(int term, const Matrix& table) override {
     engine_.bank.prepare(backend(), point());
     const Compiled& compiled = compiled_[term];
     return std::move(engine_.tabulate(compiled.program, table, compiled.per_tile, point(), 1)[0]);
   }
 
-  void visit_parameters(const StateVisitor& visitor) override {
+  PINNJET_COLD void visit_parameters(const StateVisitor& visitor) override {
     visitor.expect("network", architecture_);
     network_.visit(visitor.within("network"));
     for (std::size_t k = 0; k < unknowns_->thetas.size(); ++k) {
@@ -122,7 +123,8 @@ class Loss final : public LossBase {
   };
 
   template <class Net, class R, int Unknowns, int Members>
-  void add_term(const Net& net, const Term<R, Unknowns, Members>& term, std::uint64_t seed) {
+  PINNJET_COLD void add_term(const Net& net, const Term<R, Unknowns, Members>& term,
+                             std::uint64_t seed) {
     using Kernel = ResidualKernel<T, R, Unknowns>;
     const TermSpec& spec = term.spec();
     const TileRows rows = open_term(spec, seed, Kernel::equations);
@@ -151,7 +153,7 @@ class Loss final : public LossBase {
                                                         program.allocate(Unknowns, false));
   }
 
-  TileRows open_term(const TermSpec& spec, std::uint64_t seed, int equations) {
+  PINNJET_COLD TileRows open_term(const TermSpec& spec, std::uint64_t seed, int equations) {
     std::vector<double> weights = spec.equation_weights;
     require(weights.empty() || std::ssize(weights) == equations, spec.who(), " has ", equations,
             " equations but ", weights.size(), " equation weights");
@@ -163,7 +165,7 @@ class Loss final : public LossBase {
     return points_.back().rows();
   }
 
-  void allocate(const std::vector<SlopeRecovery>& recoveries) {
+  PINNJET_COLD void allocate(const std::vector<SlopeRecovery>& recoveries) {
     for (int k = 0; k < sampled_terms(); ++k) {
       Compiled& term = compiled_[k];
       const Index all = points_[k].active_size();
@@ -303,7 +305,7 @@ class Loss final : public LossBase {
     backend().upload(records_.data(), message_.data(), record_stride_);
   }
 
-  void report_bad_reads() {
+  PINNJET_COLD void report_bad_reads() {
     const std::vector<double> records = to_host(backend(), records_.data(), record_stride_);
     for (int k = 0; k < sampled_terms(); ++k) {
       const double* record = &records[Index{k} * record_size];

@@ -37,7 +37,7 @@ struct UnknownSet {
     return k;
   }
 
-  void add(const Unknown& u) {
+  PINNJET_COLD void add(const Unknown& u) {
     validate_unknown(u);
     if (const Index k = find(u.name); k >= 0) {
       require(declared[k] == u, "unknown '", u.name,
@@ -62,7 +62,7 @@ class Problem {
   static_assert(sizeof...(Terms) > 0, "a problem needs at least one term");
 
  public:
-  explicit Problem(const Terms&... terms) : terms_(terms...) {
+  PINNJET_COLD explicit Problem(const Terms&... terms) : terms_(terms...) {
     std::vector<std::string> names;
     for (const detail::TermSpec* spec : {&terms.spec()...}) {
       detail::require(std::find(names.begin(), names.end(), spec->name) == names.end(),

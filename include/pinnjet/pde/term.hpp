@@ -6,6 +6,7 @@
 #include <pinnjet/pde/residual.hpp>
 #include <pinnjet/pde/unknown.hpp>
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +36,11 @@ struct TermSpec {
   std::string who() const { return "term '" + name + "'"; }
 };
 
+PINNJET_COLD inline std::shared_ptr<const TermSpec> share(TermSpec&& spec) {
+  require(!spec.name.empty(), "a term needs a name");
+  return std::make_shared<const TermSpec>(std::move(spec));
+}
+
 }  // namespace detail
 
 /// Made by `interior`, `dirichlet` and the like. Each member returns a changed copy.
@@ -45,22 +51,21 @@ class [[nodiscard]] Term {
   static constexpr int unknowns = Unknowns;
   static constexpr int members = Members;
 
-  Term(detail::TermSpec spec, const R& residual) : spec_(std::move(spec)), residual_(residual) {
-    detail::require(!spec_.name.empty(), "a term needs a name");
-  }
+  Term(detail::TermSpec&& spec, const R& residual)
+      : spec_(detail::share(std::move(spec))), residual_(residual) {}
 
-  const detail::TermSpec& spec() const { return spec_; }
+  const detail::TermSpec& spec() const { return *spec_; }
   const R& residual() const { return residual_; }
 
   /// The factor on this term in the loss.
   Term weighted(double weight) const {
-    detail::require_non_negative(spec_.who() + ": weight", weight);
+    detail::require_non_negative(spec_->who() + ": weight", weight);
     return with(&detail::TermSpec::weight, weight);
   }
 
   /// A factor on each equation's square.
   Term with_equation_weights(const std::vector<double>& weights) const {
-    for (const double w : weights) detail::require_non_negative(spec_.who() + ": a weight", w);
+    for (const double w : weights) detail::require_non_negative(spec_->who() + ": a weight", w);
     return with(&detail::TermSpec::equation_weights, weights);
   }
 
@@ -72,14 +77,14 @@ class [[nodiscard]] Term {
   /// More columns for `at.data`, worked out on the host at each draw.
   template <PointFunction F>
   Term with_data(const F& function) const {
-    Term result = *this;
-    result.spec_.data.push_back(detail::as_field(function).evaluate);
-    return result;
+    std::vector<detail::TermSpec::Source> data = spec_->data;
+    data.push_back(detail::as_field(function).evaluate);
+    return with(&detail::TermSpec::data, std::move(data));
   }
 
   /// The network's outputs that the residual receives, in this order.
   Term on_outputs(const std::vector<int>& outputs) const {
-    detail::require(std::ssize(outputs) == detail::outputs_of<R> / Members, spec_.who(), " reads ",
+    detail::require(std::ssize(outputs) == detail::outputs_of<R> / Members, spec_->who(), " reads ",
                     detail::outputs_of<R> / Members, " outputs but on_outputs names ",
                     outputs.size());
     return with(&detail::TermSpec::outputs, outputs);
@@ -89,22 +94,23 @@ class [[nodiscard]] Term {
   template <std::same_as<Unknown>... More>
   Term<R, 1 + sizeof...(More), Members> learning(const Unknown& first, const More&... more) const {
     static_assert(Unknowns == 0, "name all of a term's unknowns in one call of learning()");
-    detail::TermSpec spec = spec_;
+    detail::TermSpec spec = *spec_;
     spec.unknowns = {first, more...};
     return {std::move(spec), residual_};
   }
 
   /// Each step uses the next `size` points of a shuffled order.
   Term batched(Index size) const {
-    detail::require(size >= 1 && size <= spec_.sampler.size(), spec_.who(), ": the batch size is ",
-                    size, "; it must be from 1 to the number of points, ", spec_.sampler.size());
+    detail::require(size >= 1 && size <= spec_->sampler.size(), spec_->who(),
+                    ": the batch size is ", size, "; it must be from 1 to the number of points, ",
+                    spec_->sampler.size());
     return with(&detail::TermSpec::batch, size);
   }
 
   /// Draws new points every that many steps.
   Term resampled(Index every) const {
-    detail::require_at_least(spec_.who() + ": the resampling period", every, 1);
-    detail::require(spec_.sampler.is_random(), spec_.who(),
+    detail::require_at_least(spec_->who() + ": the resampling period", every, 1);
+    detail::require(spec_->sampler.is_random(), spec_->who(),
                     " cannot be resampled: its sampler always gives the same points");
     return with(&detail::TermSpec::redraw_every, every);
   }
@@ -112,12 +118,12 @@ class [[nodiscard]] Term {
  private:
   template <class Value>
   Term with(Value detail::TermSpec::*member, std::type_identity_t<Value> value) const {
-    Term result = *this;
-    result.spec_.*member = std::move(value);
-    return result;
+    detail::TermSpec spec = *spec_;
+    spec.*member = std::move(value);
+    return {std::move(spec), residual_};
   }
 
-  detail::TermSpec spec_;
+  std::shared_ptr<const detail::TermSpec> spec_;
   R residual_;
 };
 

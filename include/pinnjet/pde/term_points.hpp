@@ -16,9 +16,9 @@ namespace pinnjet::detail {
 
 class TermPoints {
  public:
-  enum Purpose : std::uint64_t { drawing, shuffling, validating, adapting };
+  enum Purpose : std::uint64_t { drawing, shuffling, validating, adapting, choosing };
 
-  TermPoints(TermSpec spec, std::uint64_t seed, bool in_float)
+  PINNJET_COLD TermPoints(TermSpec spec, std::uint64_t seed, bool in_float)
       : spec_(std::move(spec)), seed_(seed), in_float_(in_float) {
     draw(0);
   }
@@ -40,7 +40,7 @@ class TermPoints {
   Random random(Purpose purpose, Index step) const {
     std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
     for (const unsigned char c : spec_.name) hash = (hash ^ c) * 0x100000001b3;
-    return Random(seed_, hash + 4 * static_cast<std::uint64_t>(step) + purpose);
+    return Random(seed_, hash + 8 * static_cast<std::uint64_t>(step) + purpose);
   }
 
   /// Readies the points of `step`. Whether they differ from those of the step before.
@@ -122,7 +122,7 @@ class TermPoints {
     adopt(spec_.sampler.draw(generator), {}, true);
   }
 
-  void adopt(const Points& points, const Vector& factors, bool as_drawn) {
+  PINNJET_COLD void adopt(const Points& points, const Vector& factors, bool as_drawn) {
     TileRows rows;
     Matrix table = tabulate(points, rows);
     if (table_.size() > 0) require_same_layout(rows);
@@ -145,7 +145,7 @@ class TermPoints {
             rows.dimension, ", ", rows.normals, " and ", rows.data);
   }
 
-  Matrix tabulate(const Points& points, TileRows& rows) const {
+  PINNJET_COLD Matrix tabulate(const Points& points, TileRows& rows) const {
     Matrix table(points.size(), 0);
     const auto append = [&](const Matrix& columns, const char* what) {
       if (columns.size() == 0) return;

@@ -46,14 +46,15 @@ class Loop {
   using Clock = std::chrono::steady_clock;
 
  public:
-  Loop(LossBase& loss, Stepper& stepper, const TrainOptions& options, std::span<Hook> hooks)
+  PINNJET_COLD Loop(LossBase& loss, Stepper& stepper, const TrainOptions& options,
+                    std::span<Hook> hooks)
       : run_(loss, stepper, options), loss_(loss), stepper_(stepper), hooks_(hooks) {
     require_at_least("TrainOptions: steps", options.steps, 0);
     if (options.seconds) require_positive("TrainOptions: seconds", *options.seconds);
     if (options.target_loss) require_finite("TrainOptions: target_loss", *options.target_loss);
   }
 
-  Report run() {
+  PINNJET_COLD Report run() {
     advise();
     for (const Hook& hook : hooks_) {
       if (hook.start != nullptr) hook.start(hook.object, run_);
@@ -75,7 +76,7 @@ class Loop {
  private:
   const TrainOptions& options() const { return run_.options_; }
 
-  bool end(Stop reason, std::string message) {
+  PINNJET_COLD bool end(Stop reason, std::string message) {
     report_.reason = reason;
     report_.message = std::move(message);
     return false;
@@ -169,7 +170,7 @@ class Loop {
   }
 
   /// After the optimiser has gone back to the last good point.
-  std::string blame() {
+  PINNJET_COLD std::string blame() {
     std::string cause = "the loss is not finite";
     for (const TermLoss& term : loss_.terms()) {
       if (is_finite(term.loss)) continue;
@@ -187,7 +188,7 @@ class Loop {
     return text(cause, " after ", run_.step_, " steps; the last good weights are kept");
   }
 
-  Report finish() {
+  PINNJET_COLD Report finish() {
     if (report_.reason == Stop::non_finite) report_.message = blame();
     if (report_.reason == Stop::non_finite || report_.reason == Stop::stalled)
       warn(report_.message);
@@ -207,7 +208,7 @@ class Loop {
   }
 
   /// A network can fit its points and miss the solution between them.
-  void validate() {
+  PINNJET_COLD void validate() {
     double squares = 0;
     for (int k = 0; k < loss_.sampled_terms(); ++k) {
       if (loss_.points(k).spec().reduction == Reduction::energy) continue;
@@ -232,13 +233,13 @@ class Loop {
     }
   }
 
-  void warn(const std::string& warning) {
+  PINNJET_COLD void warn(const std::string& warning) {
     report_.warnings.push_back(warning);
     if (options().quiet || !ranks().is_root()) return;
     std::fprintf(stderr, "\rpinnjet: warning: %s\n", warning.c_str());
   }
 
-  void advise() {
+  PINNJET_COLD void advise() {
     static std::atomic<bool> given = false;
     if (*loss_.advice() != '\0' && !options().quiet && !given.exchange(true)) warn(loss_.advice());
   }

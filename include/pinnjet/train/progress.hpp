@@ -38,7 +38,7 @@ struct Progress {
   std::FILE* out = stdout;
   detail::ProgressClock clock{};
 
-  void start(Training& training) {
+  PINNJET_COLD void start(Training& training) {
     detail::require(out != nullptr, "Progress: out is null");
     clock = {.terminal = isatty(fileno(out)) != 0};
     if (ranks().is_root()) std::fprintf(out, "pinnjet: %s\n", training.description().c_str());
@@ -50,7 +50,7 @@ struct Progress {
     return !clock.started || since.count() >= wait;
   }
 
-  void operator()(Training& training) {
+  PINNJET_COLD void operator()(Training& training) {
     clock.shown = std::chrono::steady_clock::now();
     if (!clock.started) {
       clock = {clock.shown, training.step(), training.seconds(), true, clock.terminal};
@@ -69,7 +69,7 @@ struct Progress {
     std::fflush(out);
   }
 
-  void finish(Training& /*training*/, const Report& report) const {
+  PINNJET_COLD void finish(Training& /*training*/, const Report& report) const {
     if (!ranks().is_root()) return;
     std::fprintf(out, "%sloss %.3e after %td steps in %.1f s (%.3g ms a step): %s\n",
                  clock.terminal ? "\r\033[K" : "", report.loss, report.steps, report.seconds,

@@ -41,7 +41,7 @@ struct AdaptiveResampling {
     }
     // The smallest of exponential numbers, each over its weight, are a weighted sample without
     // replacement (Efraimidis and Spirakis, 2006). Where the residual is undefined comes last.
-    Random random(training.options().seed, ~static_cast<std::uint64_t>(training.step()));
+    Random random = training.random(term);
     for (double& key : keys) {
       const double weight = key < 0 ? 0 : mean > 0 ? key / mean + floor : 1;
       key = -std::log(1 - random.uniform()) / std::max(weight, 1e-300);

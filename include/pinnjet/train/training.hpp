@@ -67,6 +67,11 @@ class Training {
     return points.spec().sampler.fresh(random, count);
   }
 
+  /// A generator that depends on the seed, the term and the step, and so survives a checkpoint.
+  Random random(const std::string& term) const {
+    return sampled(term).random(detail::TermPoints::choosing, step_);
+  }
+
   /// Each point's weighted sum of squared residuals, without the factors of `set_point_weights`.
   Vector point_losses(const std::string& term, const Points& at) {
     return loss_.point_losses(loss_.find(term), at);

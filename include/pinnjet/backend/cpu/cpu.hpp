@@ -122,7 +122,7 @@ class Cpu {
     constexpr Index cache = 400 << 10;
     const Index bytes = pass.rows * pass.components * granule<T> * Index{sizeof(T)};
     const Index packs = std::clamp(cache / bytes, detail::ceil_div(8, pass.components),
-                                   detail::ceil_div(12, pass.components));
+                                   detail::ceil_div(24, pass.components));
     return std::min(packs, detail::ceil_div(pass.points, granule<T>)) * granule<T>;
   }
 

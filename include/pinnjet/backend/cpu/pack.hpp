@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pinnjet/ad/scalar.hpp>
+#include <pinnjet/core/intrinsics.hpp>
 
 #include <cstdint>
 #include <cstring>
@@ -28,12 +29,6 @@
 #else
 #define PINNJET_ISA scalar
 #define PINNJET_SIMD_BYTES 0
-#endif
-
-#if PINNJET_SIMD_BYTES > 16
-#include <immintrin.h>
-#elif PINNJET_SIMD_BYTES > 0 && defined(__aarch64__)
-#include <arm_neon.h>
 #endif
 
 namespace pinnjet::detail {
@@ -178,6 +173,18 @@ PINNJET_INLINE void transpose(Pack<T>* rows) {
     }
   }
   if constexpr (Step > 1) transpose<T, Step / 2>(rows);
+}
+
+/// Lane i of the result is the sum of the lanes of rows[i]. It uses up `rows`.
+template <class T, int Step = Pack<T>::width / 2>
+PINNJET_INLINE Pack<T> lane_sums(Pack<T>* rows) {
+  PINNJET_UNROLL
+  for (int i = 0; i < Step; ++i) {
+    exchange<Step>(rows[i], rows[i + Step], std::make_integer_sequence<int, Pack<T>::width>{});
+    rows[i] += rows[i + Step];
+  }
+  if constexpr (Step > 1) return lane_sums<T, Step / 2>(rows);
+  return rows[0];
 }
 
 }  // namespace simd

@@ -61,39 +61,50 @@ inline constexpr T ln2_head = by_precision<T>(0x1.62ep-1, 0x1.62e42feep-1);
 template <class T>
 inline constexpr T ln2_tail = by_precision<T>(0x1.0bfbe8e7bcd5ep-15, 0x1.a39ef35793c76p-33);
 
-/// exp x = (1 + excess) · scale · rescale. The power of two comes in two halves, so that it
-/// overflows and underflows only where the result does.
+/// exp x = 2ⁿ (1 + excess), for a finite x from `exp_low` to `exp_high`.
 template <class T>
 struct ExpParts {
-  Pack<T> excess, scale, rescale;
+  Pack<T> biased, n, excess;
 
   PINNJET_INLINE explicit ExpParts(Pack<T> x) {
-    const Pack<T> low = by_precision<T>(-105, -746);
-    const Pack<T> high = by_precision<T>(89, 710);
-    x = select(x < low, low, x);  // in this order a NaN stays one
-    x = select(high < x, high, x);
     const Pack<T> shift = rounder<T> + 2 * exponent_bias<T>;
-    const Pack<T> biased = rounded(multiply_add(x, Pack<T>(std::numbers::log2e), shift));
-    const Pack<T> n = rounded(biased - shift);
+    biased = rounded(multiply_add(x, Pack<T>(std::numbers::log2e), shift));
+    n = rounded(biased - shift);
     const Pack<T> coarse = rounded(multiply_add(n, Pack<T>(-ln2_head<T>), x));
     const Pack<T> r = multiply_add(n, Pack<T>(-ln2_tail<T>), coarse);  // |r| ≤ (ln 2)/2
     excess = multiply_add(r * r, factorial_series < 2, 1, sizeof(T) == 4 ? 7 : 13 > (r), r);
+  }
+
+  /// 2ⁿ y. The power comes in two halves, to overflow and underflow only where the result does.
+  PINNJET_INLINE Pack<T> scaled(Pack<T> y) const {
+#if PINNJET_SIMD_BYTES == 64
+    if constexpr (sizeof(T) == 4) return Pack<T>(_mm512_scalef_ps(y.v, n.v));
+    if constexpr (sizeof(T) == 8) return Pack<T>(_mm512_scalef_pd(y.v, n.v));
+#else
     const auto half = biased.bits() >> 1;
-    scale = Pack<T>::from_bits(half << fraction_bits<T>);
-    rescale = Pack<T>::from_bits((biased.bits() - half) << fraction_bits<T>);
+    return rounded(y * Pack<T>::from_bits(half << fraction_bits<T>)) *
+           Pack<T>::from_bits((biased.bits() - half) << fraction_bits<T>);
+#endif
   }
 };
 
+/// (1 + small) exp x, for x from `exp_low` to 0.
+template <class T>
+PINNJET_INLINE Pack<T> corrected_exp(Pack<T> x, Pack<T> small) {
+  const ExpParts<T> e(x);
+  return e.scaled(multiply_add(e.excess, small + 1, small) + 1);
+}
+
 template <class T>
 PINNJET_INLINE Pack<T> exp(Pack<T> x) {
-  const ExpParts<T> e(x);
-  return rounded(multiply_add(e.excess, e.scale, e.scale)) * e.rescale;
+  const ExpParts<T> e(at_most(at_least(x, Pack<T>(exp_low<T>)), Pack<T>(exp_high<T>)));
+  return e.scaled(e.excess + 1);
 }
 
 template <class T>
 PINNJET_INLINE Pair<Pack<T>> exp_and_expm1(Pack<T> x) {
-  const ExpParts<T> e(x);
-  const Pack<T> power = e.scale * e.rescale;
+  const ExpParts<T> e(at_least(x, Pack<T>(exp_low<T>)));
+  const Pack<T> power = e.scaled(1);
   return {multiply_add(e.excess, power, power), multiply_add(e.excess, power, rounded(power - 1))};
 }
 
@@ -165,9 +176,9 @@ PINNJET_INLINE Pack<T> log(Pack<T> x) {
 template <class T>
 PINNJET_INLINE Pack<T> sqrt(Pack<T> x) {
   [[maybe_unused]] constexpr bool single = std::is_same_v<T, float>;
-#if PINNJET_SIMD_BYTES == 64  // masked, since GCC 12 warns of the plain form's undefined operand
-  if constexpr (single) return Pack<T>(_mm512_maskz_sqrt_ps(0xffff, x.v));
-  if constexpr (!single) return Pack<T>(_mm512_maskz_sqrt_pd(0xff, x.v));
+#if PINNJET_SIMD_BYTES == 64
+  if constexpr (single) return Pack<T>(_mm512_sqrt_ps(x.v));
+  if constexpr (!single) return Pack<T>(_mm512_sqrt_pd(x.v));
 #elif PINNJET_SIMD_BYTES == 32
   if constexpr (single) return Pack<T>(_mm256_sqrt_ps(x.v));
   if constexpr (!single) return Pack<T>(_mm256_sqrt_pd(x.v));

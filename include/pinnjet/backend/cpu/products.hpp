@@ -151,8 +151,7 @@ PINNJET_INLINE Pack<T> partial_dot(const T* a, const T* b, Index count) {
   return even + odd;
 }
 
-/// out[i · step] += the sum of the lanes of term(i), for i < count. Transposing a square of packs
-/// sums all of them at once.
+/// out[i · step] += the sum of the lanes of term(i), for i < count.
 template <class T, class Term>
 PINNJET_INLINE void add_lane_sums(Index count, Term term, T* out, Index step) {
   using V = Pack<T>;
@@ -161,12 +160,9 @@ PINNJET_INLINE void add_lane_sums(Index count, Term term, T* out, Index step) {
     const Index present = std::min<Index>(width, count - first);
     V square[width];
     for (int i = 0; i < width; ++i) square[i] = i < present ? term(first + i) : V(0);
-    if constexpr (width > 1) transpose(square);
-    V total = square[0];
-    PINNJET_UNROLL
-    for (int i = 1; i < width; ++i) total += square[i];
+    if constexpr (width > 1) square[0] = lane_sums(square);
     T sums[width];
-    store(sums, total);
+    store(sums, square[0]);
     for (Index i = 0; i < present; ++i) out[(first + i) * step] += sums[i];
   }
 }

@@ -1,0 +1,52 @@
+// What the stand-in for CUDA can count or provoke. On a real device there is nothing here.
+#if !defined(__CUDACC__)
+#include "cuda/double.hpp"
+#include "support/backend.hpp"
+
+namespace stream {
+
+using cuda_double::machine;
+
+TEST_CASE("an Adam step is one graph launch, with no allocation and no wait") {
+  const auto cost_of = [](pj::Index steps, std::size_t memory = 0) {
+    TestMlp<pj::Gaussian, pj::RowEquilibrated> net({2, 4, 4, 1}, {0.4});
+    const cuda_double::Machine before = machine();
+    pj::train(net, equations::burgers(200), pj::Adam{},
+              {.steps = steps, .compute = {.memory = memory}, .validate = false});
+    CHECK(machine().in_use == before.in_use);
+    return std::array{machine().allocations - before.allocations, machine().waits - before.waits,
+                      machine().graph_launches - before.graph_launches,
+                      machine().pinned_copies - before.pinned_copies};
+  };
+  const auto few = cost_of(4);
+  CHECK(cost_of(44) == std::array{few[0], few[1], few[2] + 40, 0L});
+  const auto streamed = cost_of(4, 4000);  // the points do not fit
+  const auto longer = cost_of(14, 4000);
+  CHECK((longer[0] == streamed[0] && longer[1] == streamed[1] && longer[3] > streamed[3]));
+}
+
+TEST_CASE("TF32 is used only on request") {
+  const TestMlp<pj::Gaussian, pj::RowEquilibrated, float> net({2, 4, 4, 1});
+  const pj::Matrix at = pj::Matrix::Ones(3, 2);
+  net.predict(at);
+  CHECK(machine().tf32_products == 0);
+  net.predict(at, {.tf32 = true});
+  CHECK(std::exchange(machine().tf32_products, 0) == 3);
+}
+
+TEST_CASE("no driver, no device and no memory are told apart") {
+  const TestMlp<> net({2, 4, 1});
+  const pj::Matrix at = pj::Matrix::Ones(3, 2);
+  machine().driver = cudaErrorInsufficientDriver;
+  CHECK_THROWS_WITH(net.predict(at), says("no NVIDIA driver"));
+  machine().driver = cudaErrorNoDevice;
+  CHECK_THROWS_WITH(net.predict(at), says("no CUDA device"));
+  machine().driver = cudaSuccess;
+  CHECK_THROWS_WITH(net.predict(at, {.device = 3}), says("device is 3"));
+  const std::size_t memory = std::exchange(machine().memory, 1 << 20);
+  CHECK_THROWS_WITH(net.predict(at), says("out of memory"));
+  machine().memory = memory;
+}
+
+}  // namespace stream
+#endif

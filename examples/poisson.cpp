@@ -1,0 +1,80 @@
+// −u″ = (kπ)² sin kπx on [−1, 1] with zero ends, whose solution is sin kπx: Table 4 and Figures 12
+// to 15 of "Architectural Strategies for the Optimization of Physics-Informed Neural Networks".
+#include <cmath>
+
+#include "support/training.hpp"
+
+namespace {
+
+using namespace examples;
+enum { x };
+
+struct Poisson {
+  using Needs = pj::Partials<pj::D<x, x>>;
+  PINNJET_HD auto operator()(const auto& at, const auto& u) const {
+    return -pj::d<x, x>(u) - at.data();
+  }
+};
+
+Protocol protocol_for(const std::string& name) {
+  if (name == "paper") {
+    return {.models = PaperModels::names(),
+            .architecture = {.widths = {1, 128, 128, 1}, .s = 0.2},
+            .precision = "float",
+            .seeds = 5,
+            .epochs = 5000,
+            .adam = {.rate = 1e-4}};
+  }
+  return {.models = PaperModels::names(),
+          .architecture = {.widths = {1, 32, 32, 1}, .s = 0.2},
+          .epochs = 4000,
+          .adam = {.rate = 1e-3},
+          .adam_share = 0.25};
+}
+
+void draw(const Study& study, const TestSet& test, const std::string& directory) {
+  Figure figure("solution", {.title = "Poisson: each model's solution"});
+  for (const Run* run : study.typical()) {
+    figure.panel({.title = run->model, .x = {"x"}, .y = {"u"}})
+        .line("network", test.points.col(x), run->prediction)
+        .line("exact", test.points.col(x), test.values.col(0), {.colour = 7, .dashed = true});
+  }
+  figure.save(directory);
+}
+
+void run(CommandLine& line) {
+  int k = 5;
+  line.option("--frequency", k, "The k of the solution sin(k pi x)").at_least(1);
+  const TrainingOptions options = parse_training_options(
+      line, {.name = "poisson", .models = PaperModels::names(), .protocols = {"quick", "paper"}});
+  const double wave = k * pj::pi<>;
+
+  const pj::Box domain({-1.0}, {1.0});
+  const pj::Problem problem(
+      pj::interior("pde", pj::grid(domain, 1000), Poisson{}).with_data([wave](pj::Point at) {
+        return wave * wave * std::sin(wave * at[x]);
+      }),
+      pj::dirichlet("boundary", pj::grid(domain.boundary(), 2), 0.0));
+
+  TestSet test{pj::grid(domain, 1501).points().coordinates, {}};
+  test.values = test.points;
+  for (double& value : test.values.col(0)) value = std::sin(wave * value);
+
+  const auto study = train_all<PaperModels>(options, protocol_for(options.protocol), test,
+                                            [&](std::uint64_t /*seed*/) { return problem; });
+  if (!study) return;
+  const std::vector<PaperRow> table_4{{"gaussian", 1.3e-2, 1.1e-2, 20},
+                                      {"equilibrated", 6.0e-4, 4.9e-7, 99},
+                                      {"laaf", 7.9e-3, 9.0e-4, 20},
+                                      {"tanh", 9.3e2, 48, 14}};
+  study->print("Poisson, " + options.protocol + " protocol",
+               k == 5 ? table_4 : std::vector<PaperRow>{});
+  study->draw_curves("Poisson", options.out);
+  draw(*study, test, options.out);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return run_main(argc, argv, "Trains PINNs on a Poisson equation with a wavy solution.", run);
+}

@@ -1,0 +1,173 @@
+// Trains each model that the command line asks for, from each seed, and records the runs.
+#pragma once
+
+#include <pinnjet/io/checkpoint.hpp>
+#include <pinnjet/pinnjet.hpp>
+
+#include <algorithm>
+#include <cstdio>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models.hpp"
+#include "study.hpp"
+#include "support.hpp"
+
+namespace examples {
+
+/// What a protocol does unless the command line says otherwise.
+struct Protocol {
+  std::vector<std::string> models{};
+  Architecture architecture{};
+  std::string precision = "double";
+  int seeds = 1;
+  long epochs = 1000;
+  pj::Adam adam{};
+  double adam_share = 1;  ///< of the epochs; L-BFGS takes the rest
+  std::optional<pj::AdaptiveResampling> resampling{};
+};
+
+/// Where a solution is judged. No training point is among them on purpose.
+struct TestSet {
+  pj::Matrix points;
+  pj::Matrix values;  ///< of the first outputs; empty if the solution is not known
+
+  double error(const pj::Matrix& prediction) const {
+    if (values.size() == 0) return NAN;
+    return pj::relative_l2(prediction.leftCols(values.cols()), values);
+  }
+};
+
+/// Records the terms and the error a hundred times in a run, in a file that a resumed run reads.
+struct History {
+  Json& lists;
+  std::string path;
+  long period;
+  std::function<double()> error;
+  bool resumed;
+  pj::Index last = -1;
+
+  bool due(pj::Index step) const { return last < 0 || step % period == 0; }
+
+  void operator()(pj::Training& training) {
+    if (!pj::ranks().is_root() || training.step() == last) return;
+    if (last < 0 && resumed) lists = read_history(path, training.step() - 1);
+    last = training.step();
+    lists["step"].push_back(last);
+    for (const pj::TermLoss& term : training.terms()) {
+      if (term.name != "slope_recovery") lists[term.name].push_back(term.loss);
+    }
+    if (const double value = error(); !std::isnan(value)) lists["rel_l2"].push_back(value);
+    write_file(path, lists.dump());
+  }
+
+  void finish(pj::Training& training, const pj::Report& /*report*/) { (*this)(training); }
+};
+
+/// The protocol's resampling, if it has any.
+struct Resampling {
+  std::optional<pj::AdaptiveResampling> rule;
+
+  bool due(pj::Index step) const { return rule && rule->due(step); }
+  void prepare(pj::Training& training) const { rule->prepare(training); }
+};
+
+/// Slope recovery is listed among the terms but left out of the loss, as in the paper.
+inline Json describe(const Run& run, const pj::Report& report, double error) {
+  double loss = 0;
+  Json terms = Json::object();
+  for (const pj::TermLoss& term : report.terms) {
+    terms[term.name] = {{"loss", term.loss}, {"fresh", term.fresh}, {"weight", term.weight}};
+    if (term.name != "slope_recovery") loss += term.weight * term.loss;
+  }
+  return {{"model", run.model},
+          {"seed", run.seed},
+          {"rel_l2", error},
+          {"loss", loss},
+          {"steps", report.steps},
+          {"seconds", report.seconds},
+          {"ms_per_step", report.ms_per_step},
+          {"terms", terms},
+          {"stopped", report.message},
+          {"ran_on", report.description}};
+}
+
+template <pj::Network Net, class Problem>
+void train_one(Run& run, Net net, Problem problem, const Protocol& protocol, const TestSet& test,
+               const TrainingOptions& options) {
+  const std::string stem = options.out + "/" + run.model + "-" + std::to_string(run.seed);
+  const pj::Compute compute{.threads = options.threads};
+  const auto adam_steps =
+      protocol.adam_share < 1
+          ? static_cast<pj::Index>(protocol.adam_share * static_cast<double>(protocol.epochs))
+          : protocol.epochs + 1;
+  const pj::Report report = pj::train(
+      net, problem, pj::then(protocol.adam, adam_steps, pj::Lbfgs{.history = 100}),
+      {.steps = protocol.epochs, .seed = run.seed, .compute = compute},
+      Resampling{protocol.resampling}, pj::Progress{},
+      History{run.history, stem + "-history.json", std::max(protocol.epochs / 100, 1L),
+              [&] { return test.error(net.predict(test.points, compute)); }, options.resume},
+      pj::io::Checkpoint{.path = stem + ".safetensors", .resume = options.resume});
+  if (report.reason == pj::Stop::requested) {
+    throw pj::Error(report.message + "; add --resume to go on");
+  }
+  const pj::Matrix prediction = net.predict(test.points, compute);
+  run.prediction.assign(prediction.data(), prediction.data() + prediction.size());
+  run.record = describe(run, report, test.error(prediction));
+}
+
+/// `make_problem(seed)` gives the problem. Only rank 0 gets a study back.
+template <class Models, std::invocable<std::uint64_t> MakeProblem>
+std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol,
+                               const TestSet& test, MakeProblem make_problem) {
+  if (!options.models.empty()) protocol.models = options.models;
+  protocol.epochs = options.epochs.value_or(protocol.epochs);
+  protocol.precision = options.precision.value_or(protocol.precision);
+  protocol.seeds = options.seeds.value_or(protocol.seeds);
+
+  const bool root = pj::ranks().is_root();
+  std::optional<Results> results;
+  if (root) {
+    Json settings = options.settings();
+    settings["models"] = protocol.models;
+    settings["epochs"] = protocol.epochs;
+    settings["precision"] = protocol.precision;
+    settings["seeds"] = protocol.seeds;
+    settings["widths"] = protocol.architecture.widths;
+    settings["ranks"] = pj::ranks().size;
+    results.emplace(options.out, settings);
+    if (options.resume) results->resume({"protocol", "epochs", "precision"});
+  }
+
+  Study study;
+  for (const std::string& model : protocol.models) {
+    for (int k = 0; k < protocol.seeds; ++k) {
+      Run run;
+      run.model = model;
+      run.seed = protocol.architecture.options.seed = options.seed + k;
+      if (root) std::printf("\n%s, seed %s\n", model.c_str(), std::to_string(run.seed).c_str());
+      const auto use = [&](auto net) {
+        train_one(run, std::move(net), make_problem(run.seed), protocol, test, options);
+      };
+      if (protocol.precision == "float") {
+        Models::template with<float>(model, protocol.architecture, use);
+      } else {
+        Models::template with<double>(model, protocol.architecture, use);
+      }
+      if (!root) continue;
+      if (const Json* earlier = results->find_run({{"model", model}, {"seed", run.seed}})) {
+        run.record = *earlier;
+      } else {
+        results->add_run(run.record);
+      }
+      study.add(std::move(run));
+    }
+  }
+  if (!root) return {};
+  std::printf("\nresults: %s\n", results->path().c_str());
+  return study;
+}
+
+}  // namespace examples

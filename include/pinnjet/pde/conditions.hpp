@@ -61,7 +61,7 @@ struct Jump {
 template <int... Axes, PointFunction F>
 auto derivative(const std::string& name, const Sampler& points, const F& target) {
   detail::TermSpec spec{name, points};
-  spec.target = detail::as_field(target).evaluate;
+  spec.target = field(target).evaluate;
   return Term<detail::Match<detail::width_of<F>, Axes...>>(std::move(spec), {});
 }
 
@@ -90,8 +90,7 @@ requires(detail::width_of<A> == 1 && detail::width_of<B> == 1 &&
                                                              const Sampler& points, const A& a,
                                                              const B& b, const F& target) {
   detail::TermSpec spec{name, points};
-  spec.target = [g = detail::as_field(target), of_value = detail::as_field(a),
-                 of_slope = detail::as_field(b)](const Points& at) {
+  spec.target = [g = field(target), of_value = field(a), of_slope = field(b)](const Points& at) {
     Matrix columns = g.evaluate(at);
     detail::append_columns(columns, of_value.evaluate(at));
     detail::append_columns(columns, of_slope.evaluate(at));

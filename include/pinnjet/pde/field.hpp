@@ -69,6 +69,12 @@ concept PointFunction = requires(const F& function) {
   detail::as_field(function);
 };
 
+/// Any point function as a `Field`.
+template <PointFunction F>
+auto field(const F& function) {
+  return detail::as_field(function);
+}
+
 namespace detail {
 
 template <PointFunction F>

@@ -72,13 +72,13 @@ class [[nodiscard]] Term {
   /// A factor on each point's squares.
   template <PointFunction F>
   requires(detail::width_of<F> == 1) Term with_point_weights(const F& weight)
-  const { return with(&detail::TermSpec::point_weights, detail::as_field(weight).evaluate); }
+  const { return with(&detail::TermSpec::point_weights, field(weight).evaluate); }
 
   /// More columns for `at.data`, worked out on the host at each draw.
   template <PointFunction F>
   Term with_data(const F& function) const {
     std::vector<detail::TermSpec::Source> data = spec_->data;
-    data.push_back(detail::as_field(function).evaluate);
+    data.push_back(field(function).evaluate);
     return with(&detail::TermSpec::data, std::move(data));
   }
 

@@ -1,0 +1,115 @@
+#include <pinnjet/io/checkpoint.hpp>
+
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "support/backend.hpp"
+
+namespace checkpoint {
+
+namespace fs = std::filesystem;
+using namespace equations;
+using Net = TestMlp<pj::Gaussian, pj::RowEquilibrated>;
+
+struct Folder {
+  fs::path path = fs::temp_directory_path() / ("pinnjet-checkpoint-" + std::to_string(getpid()));
+  Folder() { fs::create_directories(path); }
+  ~Folder() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+};
+
+/// Burgers with an unknown viscosity.
+struct Inverse {
+  using Needs = Burgers::Needs;
+  auto operator()(const auto& at, const auto& u) const {
+    return pj::d<t>(u) + pj::value(u) * pj::d<x>(u) - at.unknown() * pj::d<x, x>(u);
+  }
+};
+
+struct Ending {
+  pj::Report report;
+  pj::Vector weights;
+  double nu;
+};
+
+/// The run of which version-1.safetensors holds the first 8 steps.
+Ending run(const pj::io::Checkpoint& checkpoint, pj::Index steps, pj::Index interrupt = -1,
+           int width = 3) {
+  const pj::Box domain({-1.0, 0.0}, {1.0, 1.0});
+  Net net({2, width, 3, 1}, {0.4});
+  pj::Problem problem(
+      pj::interior("pde", pj::uniform(domain, 12), Inverse{})
+          .learning(pj::Unknown{.name = "nu", .value = 0.1, .lower = 0}),
+      pj::dirichlet("start", pj::uniform(domain.lower(t), 6), [](pj::Point at) { return at[x]; }));
+  const pj::Report report = pj::train(
+      net, problem, pj::then(pj::Adam{}, 4, pj::Lbfgs{3}), {.steps = steps, .quiet = true},
+      [interrupt](pj::Training& training) {
+        if (training.step() == interrupt) std::raise(SIGINT);
+      },
+      checkpoint);
+  return {report, weights_of(net), problem.unknown("nu")};
+}
+
+TEST_CASE("Ctrl-C saves, and the resumed run ends on the same bits") {
+  const Folder folder;
+  const fs::path file = folder.path / "run.safetensors";
+  const Ending whole = run({file}, 14);
+  for (const pj::Index step : {2, 9}) {
+    const Ending cut = run({file}, 14, step);
+    CHECK(cut.report.reason == pj::Stop::requested);
+    CHECK(cut.report.steps < 14);
+    const Ending resumed = run({.path = file, .resume = true}, 14);
+    CHECK((resumed.weights == whole.weights && resumed.nu == whole.nu));
+  }
+}
+
+TEST_CASE("a checkpoint of format 1 goes on where it was") {
+  const Folder folder;
+  const fs::path file = folder.path / "run.safetensors";
+  fs::copy_file(PINNJET_SOURCE_DIR "/tests/train/version-1.safetensors", file);
+  const pj::State saved = pj::io::read_safetensors(file);
+  CHECK(run({.path = file, .resume = true}, 8).report.seconds > 0);
+  CHECK(pj::io::read_safetensors(file) == saved);  // all of it was read, and written back
+  CHECK(distance(run({.path = file, .resume = true}, 11).weights, run({file}, 11).weights) < 1e-8);
+}
+
+TEST_CASE("a file that does not fit is refused and kept") {
+  const Folder folder;
+  const fs::path file = folder.path / "run.safetensors";
+  run({file}, 2);
+  pj::State state = pj::io::read_safetensors(file);
+  CHECK_THROWS_WITH(run({.path = file, .resume = true}, 4, -1, 5),
+                    says("run.safetensors") && says("2-3-3-1") && says("2-5-3-1"));
+  CHECK(pj::io::read_safetensors(file) == state);
+  CHECK_THROWS_AS(run({folder.path / "none" / "run.safetensors"}, 1), pj::FileError);
+
+  state.texts["pinnjet_format"] = "2";
+  pj::io::write_safetensors(file, state);
+  CHECK_THROWS_WITH(run({.path = file, .resume = true}, 4), says("its format is 2"));
+}
+
+TEST_CASE("weights load in another precision, and export as a plain network") {
+  const Folder folder;
+  const fs::path file = folder.path / "net.safetensors";
+  const Net net({2, 4, 3, 1}, {0.4}, {.seed = 8});
+  const pj::Matrix at = pj::Matrix::Constant(1, 2, 0.3);
+  pj::io::save(file, net);
+  TestMlp<pj::Gaussian, pj::RowEquilibrated, float> single({2, 4, 3, 1}, {0.4});
+  pj::io::load(file, single);
+  CHECK(distance(single.predict(at), net.predict(at)) < 1e-5);
+  Net other({2, 4, 3, 1}, {0.5});
+  CHECK_THROWS_WITH(pj::io::load(file, other), says("s=0.4") && says("s=0.5"));
+
+  pj::io::export_weights(file, net);
+  const pj::State exported = pj::io::read_safetensors(file);
+  CHECK(exported.tensors.at("1.weight").shape == std::vector<pj::Index>{3, 4});
+  TestMlp<pj::Gaussian> plain({2, 4, 3, 1}, {0.4});
+  plain.parameters().visit(pj::StateVisitor::loading_from(exported));
+  CHECK(distance(plain.predict(at), net.predict(at)) < 1e-14);
+}
+
+}  // namespace checkpoint

@@ -18,7 +18,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(TARGET pinnjet::cuda)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "The GPUs to compile for")
+    # sm_80 and sm_90 from one pass of nvcc's slow front end, and its PTX for newer GPUs.
+    set(CMAKE_CUDA_ARCHITECTURES OFF)
+    set(gpus "--generate-code=arch=compute_80,code=[sm_80,sm_90,compute_80]")
   endif()
   if(NOT DEFINED CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}" CACHE FILEPATH "nvcc")
@@ -34,6 +36,9 @@ add_library(pinnjet_own INTERFACE)
 target_link_libraries(pinnjet_own INTERFACE pinnjet::pinnjet)
 target_compile_options(pinnjet_own INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic>"
                                              "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+foreach(option IN LISTS gpus)
+  target_compile_options(pinnjet_own INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${option}>")
+endforeach()
 if(PINNJET_WERROR)
   target_compile_options(pinnjet_own INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Werror>
                                                $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)

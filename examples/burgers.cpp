@@ -37,9 +37,9 @@ Protocol protocol_for(const std::string& name, const pj::Box& domain) {
                            .s = 1,
                            .frequency = 1,
                            .options = {.inputs = pj::Inputs(domain), .init = pj::XavierNormal{}}},
-          .epochs = 8000,
+          .epochs = 10'000,
           .adam = {.rate = 3e-3},
-          .adam_share = 0.125,
+          .adam_share = 0.1,
           .resampling = pj::AdaptiveResampling{.term = "pde", .every = 500}};
 }
 
@@ -130,8 +130,9 @@ void run(CommandLine& line) {
                                        : pj::uniform(domain.lower(t) | domain.faces(x), 400);
     return pj::Problem(
         pj::interior("pde", pj::latin_hypercube(domain, paper ? 10'000 : 3000), Burgers{}),
-        pj::dirichlet("boundary", boundary,
-                      [](pj::Point at) { return -std::sin(pj::pi<> * at[x]); }));
+        pj::dirichlet("boundary", boundary, [](pj::Point at) {
+          return -std::sin(pj::pi<> * at[x]);
+        }).weighted(paper ? 1 : 10));
   };
 
   const auto study =

@@ -45,16 +45,19 @@ void draw(const Study& study, const TestSet& test, const std::string& directory)
 void run(CommandLine& line) {
   int k = 5;
   line.option("--frequency", k, "The k of the solution sin(k pi x)").at_least(1);
+  std::string points = "grid";
+  line.option("--points", points, "How the 1000 points are placed; the paper does not say")
+      .choices({"grid", "uniform"});
   const TrainingOptions options = parse_training_options(
       line, {.name = "poisson", .models = PaperModels::names(), .protocols = {"quick", "paper"}});
   const double wave = k * pj::pi<>;
 
   const pj::Box domain({-1.0}, {1.0});
-  const pj::Problem problem(
-      pj::interior("pde", pj::grid(domain, 1000), Poisson{}).with_data([wave](pj::Point at) {
-        return wave * wave * std::sin(wave * at[x]);
-      }),
-      pj::dirichlet("boundary", pj::grid(domain.boundary(), 2), 0.0));
+  const pj::Sampler inside = points == "grid" ? pj::grid(domain, 1000) : pj::uniform(domain, 1000);
+  const pj::Problem problem(pj::interior("pde", inside, Poisson{}).with_data([wave](pj::Point at) {
+    return wave * wave * std::sin(wave * at[x]);
+  }),
+                            pj::dirichlet("boundary", pj::grid(domain.boundary(), 2), 0.0));
 
   TestSet test{pj::grid(domain, 1501).points().coordinates, {}};
   test.values = test.points;

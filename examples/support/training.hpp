@@ -29,7 +29,7 @@ struct Protocol {
   std::optional<pj::AdaptiveResampling> resampling{};
 };
 
-/// Where a solution is judged. No training point is among them on purpose.
+/// Where a solution is judged.
 struct TestSet {
   pj::Matrix points;
   pj::Matrix values;  ///< of the first outputs; empty if the solution is not known
@@ -37,6 +37,11 @@ struct TestSet {
   double error(const pj::Matrix& prediction) const {
     if (values.size() == 0) return NAN;
     return pj::relative_l2(prediction.leftCols(values.cols()), values);
+  }
+
+  pj::Matrix prediction_of(const Run& run) const {
+    return pj::Matrix::Map(run.prediction.data(), points.rows(),
+                           std::ssize(run.prediction) / points.rows());
   }
 };
 

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <charconv>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -185,10 +184,10 @@ class Table {
   Matrix matrix() && { return std::as_const(*this).matrix(); }
 
   /// The named columns, in that order: `table.matrix({"x", "y"})`.
-  Matrix matrix(std::initializer_list<std::string_view> names) const& {
+  Matrix matrix(const std::vector<std::string>& names) const& {
     Matrix result(rows(), std::ssize(names));
     Index j = 0;
-    for (const std::string_view name : names) result.col(j++) = column(name);
+    for (const std::string& name : names) result.col(j++) = column(name);
     return result;
   }
 

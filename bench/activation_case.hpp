@@ -87,7 +87,7 @@ void register_activations(const std::string& path, pj::Index points) {
   forward("tanh", pj::Tanh{});
   forward("sine", pj::Sine{10});
   forward("wavelet", pj::Wavelet{});
-  forward("laaf", pj::Adaptive<pj::Gaussian>{});
+  forward("laaf", pj::AdaptiveSlope<pj::Gaussian>{});
   forward("sigmoid", pj::Sigmoid{});
   forward("swish", pj::Swish{});
   forward("relu", pj::Relu{});

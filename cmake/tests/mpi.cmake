@@ -15,5 +15,9 @@ add_test(NAME mpi_failure
          COMMAND "${CMAKE_COMMAND}" "-Dcommand=${launcher};$<TARGET_FILE:test_mpi>;fail"
                  "-Dmessage=deliberate failure" -P "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
 
-set_tests_properties(mpi_2_ranks mpi_3_ranks mpi_failure PROPERTIES LABELS mpi TIMEOUT 180
-                                                                    PROCESSORS 2)
+add_test(NAME mpi_mismatch
+         COMMAND "${CMAKE_COMMAND}" "-Dcommand=${launcher};$<TARGET_FILE:test_mpi>;differ"
+                 "-Dmessage=different weights" -P "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
+
+set_tests_properties(mpi_2_ranks mpi_3_ranks mpi_failure mpi_mismatch
+                     PROPERTIES LABELS mpi TIMEOUT 180 PROCESSORS 2)

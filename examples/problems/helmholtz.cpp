@@ -16,7 +16,7 @@ int main() {
 
   pj::Problem problem(
       pj::interior("helmholtz", pj::grid(duct, 100), helmholtz),
-      pj::derivative<x>("source", pj::uniform(duct.lower(x), 1), std::array{0.0, k}),
+      pj::derivative_condition<x>("source", pj::uniform(duct.lower(x), 1), std::array{0.0, k}),
       pj::condition("outlet", pj::uniform(duct.upper(x), 1), radiation));
 
   pj::Mlp<> net({1, 20, 2}, {}, {.inputs = pj::Inputs(duct)});

@@ -12,7 +12,7 @@ int main() {
 
   pj::Problem problem(pj::interior("schroedinger", pj::grid(box, 64), schroedinger).weighted(0.01),
                       pj::dirichlet("walls", pj::uniform(box.boundary(), 2), 0.0),
-                      pj::integral("norm", pj::grid(box, 201), density, 1));
+                      pj::integral_condition("norm", pj::grid(box, 201), density, 1));
 
   pj::Mlp<> net({1, 16, 1}, {}, {.inputs = pj::Inputs(box)});
   pj::train(net, problem, pj::then(pj::Adam{.rate = 1e-2}, 500, pj::Lbfgs{}), {.steps = 3000},

@@ -40,7 +40,7 @@ struct PaperModels {
     if (name == "tanh") return plain(pj::Tanh{});
     if (name == "sine") return plain(pj::Sine{a.frequency});
     if (name == "wavelet") return plain(pj::Wavelet{});
-    if (name == "laaf") return plain(pj::Adaptive<pj::Gaussian>{gaussian});
+    if (name == "laaf") return plain(pj::AdaptiveSlope<pj::Gaussian>{gaussian});
     return use(
         pj::Mlp<T, pj::Gaussian, pj::RowEquilibrated, Backend>(a.widths, gaussian, a.options));
   }

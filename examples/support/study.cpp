@@ -88,6 +88,19 @@ void Study::draw_curves(const std::string& title, const std::string& directory) 
   figure.save(directory);
 }
 
+void set_checkpoints_aside(const std::string& directory, const std::vector<std::string>& models) {
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+    const std::string stem = entry.path().stem().string();
+    for (const std::string& model : models) {
+      const auto seed = model.size() + 1;
+      if (entry.path().extension() == ".safetensors" && stem.starts_with(model + "-") &&
+          stem.size() > seed && stem.find_first_not_of("0123456789", seed) == std::string::npos) {
+        std::filesystem::rename(entry.path(), entry.path().string() + ".old");
+      }
+    }
+  }
+}
+
 Json read_history(const std::string& path, long step) {
   Json kept = Json::object();
   if (!std::filesystem::exists(path)) return kept;

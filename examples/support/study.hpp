@@ -49,6 +49,9 @@ class Study {
   std::vector<Run> runs_;
 };
 
+/// Adds ".old" to the names of the files MODEL-SEED.safetensors in `directory`.
+void set_checkpoints_aside(const std::string& directory, const std::vector<std::string>& models);
+
 /// The part of a saved history up to and including `step`; empty if there is no such file.
 Json read_history(const std::string& path, long step);
 

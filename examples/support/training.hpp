@@ -143,7 +143,12 @@ std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol
     settings["widths"] = protocol.architecture.widths;
     settings["ranks"] = pj::ranks().size;
     results.emplace(options.out, settings);
-    if (options.resume) results->resume({"protocol", "epochs", "precision"});
+    if (options.resume) {
+      results->resume({"protocol", "epochs", "precision"});
+    } else {  // what a later --resume finds must be from this study
+      set_checkpoints_aside(options.out, Models::names());
+      results->set("runs", Json::list());
+    }
   }
 
   Study study;

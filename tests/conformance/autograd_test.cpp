@@ -163,7 +163,7 @@ TEST_CASE("derivatives, residuals, losses, gradients and Adam steps match autogr
   check<BurgersCase>(gaussian);
   check<BurgersCase>(pj::Sine{2});
   check<BurgersCase>(pj::Wavelet{});
-  check<BurgersCase>(pj::Adaptive<pj::Gaussian>{.inner = gaussian, .recovery = 0});
+  check<BurgersCase>(pj::AdaptiveSlope<pj::Gaussian>{.inner = gaussian, .recovery = 0});
   check<BurgersCase, pj::RowEquilibrated>(gaussian);
   check<BurgersCase, pj::RowDetached>(gaussian);
   check<BurgersCase, pj::ColumnEquilibrated>(gaussian);

@@ -84,7 +84,7 @@ struct Mix {
 };
 
 TEST_CASE("joint networks keep their own inputs, and share one gradient") {
-  const TestMlp<pj::Adaptive<pj::Gaussian>> u({2, 5, 4, 1}, {{0.4}});
+  const TestMlp<pj::AdaptiveSlope<pj::Gaussian>> u({2, 5, 4, 1}, {{0.4}});
   const TestMlp<> k({1, 3, 1}, {}, {.inputs = pj::Inputs(2).only({x})});
   const pj::Joint both(k, u);
   const pj::Sampler at = pj::uniform(domain, 33);

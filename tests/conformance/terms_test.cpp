@@ -61,9 +61,10 @@ TEST_CASE("integrals, energies and bounded unknowns") {
   const pj::Unknown b{.name = "b", .value = -1, .upper = 0};
   const pj::Unknown c{.name = "c", .value = 0.02, .scale = 0.01};
   CHECK_THAT(loss_of(pj::energy("e", all, Scaled{}).learning(a, b)), WithinRel(6 - 2, 1e-13));
-  CHECK_THAT(loss_of(pj::integral("i", all, Scaled{}, 7).learning(a, b)), WithinRel(9, 1e-13));
+  CHECK_THAT(loss_of(pj::integral_condition("i", all, Scaled{}, 7).learning(a, b)),
+             WithinRel(9, 1e-13));
   CHECK(gradient_error(pj::energy("e", all, Scaled{}).learning(a, b).weighted(0.3),
-                       pj::integral("i", all, Scaled{}, 7).learning(c, a).weighted(2),
+                       pj::integral_condition("i", all, Scaled{}, 7).learning(c, a).weighted(2),
                        pj::condition("c", all, Scaled{}).learning(b, c)) < 1e-7);
 
   auto net = plane();
@@ -91,6 +92,9 @@ TEST_CASE("a residual that reads what is not there is named") {
   CHECK_THROWS_WITH(loss(1), says("'odd' reads at.normal"));
   CHECK_THROWS_WITH(loss(2), says("with_data"));
   CHECK_THROWS_WITH(loss(3), says("learning"));
+  auto net = plane();
+  pj::Problem problem(pj::interior("odd", pj::uniform(square, 5), Reads{2}));
+  CHECK_THROWS_WITH(pj::Objective(net, problem).residuals("odd"), says("with_data"));
 }
 
 TEST_CASE("a small memory budget changes nothing but the batches") {

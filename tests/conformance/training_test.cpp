@@ -73,9 +73,14 @@ TEST_CASE("a resumed run equals an uninterrupted one, bit for bit") {
     auto problem = burgers(40).with(
         pj::interior("batches", pj::uniform(domain, 30), Burgers{}).batched(9).resampled(7));
     pj::train(net, problem, pj::then(pj::Adam{.schedule = pj::cosine_decay(20)}, 12, pj::Lbfgs{4}),
-              {.steps = steps, .seed = resume ? 5U : 3U, .validate = false, .quiet = true},
+              {.steps = steps, .seed = 3, .validate = false, .quiet = true},
               pj::AdaptiveResampling{"pde", 5}, pj::CausalWeighting{.term = "pde", .every = 3},
-              pj::GradientAnnealing{.every = 4}, Keep{state, resume});
+              pj::GradientAnnealing{.every = 4},
+              pj::every(6,
+                        [](pj::Training& training) {
+                          training.set_weight("edge", 2 * training.terms()[1].weight);
+                        }),
+              Keep{state, resume});
     return weights_of(net);
   };
   pj::State state;

@@ -1,4 +1,5 @@
-// Under mpiexec: several ranks must match one. With the argument "fail", one rank throws.
+// Under mpiexec: several ranks must match one. With the argument "fail", one rank throws;
+// with "differ", one starts from other weights.
 #include <pinnjet/pinnjet.hpp>
 
 #include <cmath>
@@ -30,8 +31,8 @@ pj::Vector train(Callback callback) {
       pj::interior("pde", pj::uniform(domain, 101), Heat{}).learning(pj::Unknown{"k", 0.3}),
       pj::dirichlet("pin", pj::Matrix::Zero(1, 2), 1.0),
       pj::dirichlet("walls", pj::uniform(domain.faces(x), 23), 0.0).batched(7),
-      pj::integral("norm", pj::uniform(domain, 31), Square{}, 1).resampled(5));
-  pj::Mlp<double, pj::Adaptive<pj::Tanh>, pj::RowEquilibrated> net({2, 7, 5, 1});
+      pj::integral_condition("norm", pj::uniform(domain, 31), Square{}, 1).resampled(5));
+  pj::Mlp<double, pj::AdaptiveSlope<pj::Tanh>, pj::RowEquilibrated> net({2, 7, 5, 1});
   const pj::Report report =
       pj::train(net, problem, pj::then(pj::Adam{}, 10, pj::Lbfgs{}), {.steps = 16, .quiet = true},
                 pj::GradientAnnealing{.every = 4}, pj::AdaptiveResampling{"pde", 6}, callback);
@@ -55,6 +56,12 @@ int main(int argc, char** argv) try {
     train([last](pj::Training& training) {
       if (last && training.step() == 3) throw pj::Error("deliberate failure");
     });
+    return 0;
+  }
+
+  if (argc > 1 && std::string(argv[1]) == "differ") {
+    pj::Mlp<> net({1, 2, 1}, {}, {.seed = last ? 1U : 0U});
+    pj::train(net, pj::Problem(pj::dirichlet("pin", pj::Matrix::Zero(1, 1), 1.0)), pj::Adam{});
     return 0;
   }
 

@@ -92,6 +92,41 @@ TEST_CASE("a file that does not fit is refused and kept") {
   CHECK_THROWS_WITH(run({.path = file, .resume = true}, 4), says("its format is 2"));
 }
 
+TEST_CASE("a checkpoint of another problem is refused") {
+  const Folder folder;
+  const auto resume = [&](double end, double target, double weight, double scale, bool freeze) {
+    TestMlp<> net({1, 2, 1});
+    net.parameters().freeze("0", freeze);
+    pj::Problem problem(pj::dirichlet("fit", pj::uniform(pj::Box({0.0}, {end}), 8), target)
+                            .weighted(weight)
+                            .learning(pj::Unknown{.name = "k", .scale = scale}));
+    pj::train(net, problem, pj::Adam{}, {.steps = 2, .quiet = true},
+              pj::io::Checkpoint{.path = folder.path / "run.safetensors", .resume = true});
+  };
+  resume(1, 1, 1, 1, false);
+  CHECK_NOTHROW(resume(1, 1 + 1e-9, 1, 1, false));
+  CHECK_THROWS_WITH(resume(2, 1, 1, 1, false), says("term 'fit' was saved with other"));
+  CHECK_THROWS_WITH(resume(1, 2, 1, 1, false), says("term 'fit' was saved with other"));
+  CHECK_THROWS_WITH(resume(1, 1, 2, 1, false), says("term 'fit' was saved with other"));
+  CHECK_THROWS_WITH(resume(1, 1, 1, 2, false), says("unknowns.k.map"));
+  CHECK_THROWS_WITH(resume(1, 1, 1, 1, true), says("'frozen' was saved as none"));
+}
+
+TEST_CASE("checkpoints give the signals back, and survive a target that cannot be validated") {
+  const Folder folder;
+  const auto before = std::signal(SIGINT, SIG_IGN);
+  TestMlp<> net({1, 2, 1});
+  const pj::Field<> table{[](const pj::Points& /*at*/) { return pj::Matrix::Ones(4, 1); }};
+  const pj::Report report =
+      pj::train(net, pj::Problem(pj::dirichlet("fit", pj::grid(pj::Box({0}, {1}), 4), table)),
+                pj::Adam{}, {.steps = 2, .quiet = true}, pj::io::Checkpoint{folder.path / "a"},
+                pj::io::Checkpoint{folder.path / "b"});
+  CHECK(std::signal(SIGINT, before) == SIG_IGN);
+  CHECK(fs::exists(folder.path / "b"));
+  REQUIRE(report.warnings.size() == 1);
+  CHECK_THAT(report.warnings[0], says("could not be checked"));
+}
+
 TEST_CASE("weights load in another precision, and export as a plain network") {
   const Folder folder;
   const fs::path file = folder.path / "net.safetensors";

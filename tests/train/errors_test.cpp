@@ -76,7 +76,42 @@ TEST_CASE("bad settings") {
   CHECK_THROWS_WITH(
       pj::train(net, problem, pj::Adam{}, {.quiet = true}, pj::AdaptiveResampling{"pdf"}),
       says("the problem has pde, edge"));
+  const auto mass = pj::energy("mass", pj::uniform(square, 9), Burgers{});
+  CHECK_THROWS_WITH(pj::train(net, problem.with(mass), pj::Adam{}, {.quiet = true},
+                              pj::AdaptiveResampling{"mass"}),
+                    says("evenly spread"));
   CHECK(weights_of(net) == before);
+
+  pj::Objective objective(net, problem);
+  net.parameters().freeze("0");
+  CHECK_THROWS_WITH(objective.loss(), says("changed while it was in use"));
+  net = TestMlp<>({2, 30, 1});
+  CHECK_THROWS_WITH(objective.loss(), says("changed while it was in use"));
+}
+
+/// Uses one layer twice: u = W tanh(W x + b) + b.
+template <class Second>
+class Twice : public pj::NetworkBase<Twice<Second>, double, pj::Cpu> {
+ public:
+  static int inputs() { return 2; }
+  static int outputs() { return 2; }
+  static std::string name() { return "twice"; }
+
+  template <pj::PartialSet P>
+  pj::Node build(pj::Graph<double, pj::Cpu, P>& graph, pj::Node at) const {
+    return graph.dense(layer_, graph.activate(pj::Tanh{}, graph.dense(layer_, at)), Second{});
+  }
+
+ private:
+  pj::Random random_;
+  pj::Linear layer_ = pj::add_linear(this->parameters(), "0", {2, 2}, pj::FanInUniform{}, random_);
+};
+
+TEST_CASE("a layer may be shared, but not under two preconditioners") {
+  pj::Problem problem(pj::interior("pde", pj::uniform(square, 9), Burgers{}).on_outputs({1}));
+  CHECK(pj::check_gradient(Twice<pj::NoPreconditioner>(), problem).error < 1e-7);
+  CHECK_THROWS_WITH(Twice<pj::Jacobi>().predict(pj::Matrix::Ones(1, 2)),
+                    says("two different preconditioners"));
 }
 
 }  // namespace errors

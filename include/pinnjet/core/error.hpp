@@ -96,7 +96,7 @@ void require(bool holds, const Parts&... parts) {
 /// Reads the exponent's bits, because -ffast-math lets the compiler fold `std::isfinite` to true.
 PINNJET_HD inline bool is_finite(double x) {
 #if defined(__CUDA_ARCH__)
-  return isfinite(x);
+  return ::isfinite(x);
 #else
   auto bits = std::bit_cast<std::uint64_t>(x);
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__

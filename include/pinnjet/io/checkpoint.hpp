@@ -6,6 +6,7 @@
 #include <pinnjet/nn/network.hpp>
 #include <pinnjet/train/training.hpp>
 
+#include <atomic>
 #include <csignal>
 #include <filesystem>
 #include <memory>
@@ -44,6 +45,7 @@ class Interrupts {
   static inline volatile std::sig_atomic_t seen = 0;
 
   Interrupts() {
+    if (users_++ > 0) return;
     seen = 0;
     struct sigaction action {};
     action.sa_handler = [](int signal) { seen = signal; };
@@ -52,6 +54,7 @@ class Interrupts {
     sigaction(SIGTERM, &action, &on_termination_);
   }
   ~Interrupts() {
+    if (--users_ > 0) return;
     sigaction(SIGINT, &on_interrupt_, nullptr);
     sigaction(SIGTERM, &on_termination_, nullptr);
   }
@@ -59,8 +62,9 @@ class Interrupts {
   Interrupts& operator=(const Interrupts&) = delete;
 
  private:
-  struct sigaction on_interrupt_ {};
-  struct sigaction on_termination_ {};
+  static inline std::atomic<int> users_ = 0;
+  static inline struct sigaction on_interrupt_ {};
+  static inline struct sigaction on_termination_ {};
 };
 
 }  // namespace detail

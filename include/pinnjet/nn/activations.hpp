@@ -90,15 +90,15 @@ struct Wavelet {
 /// φ(n a z), with one trained slope a in each layer: the L-LAAF of Jagtap, Kawaguchi and
 /// Karniadakis (2020). It adds the term `recovery` / mean(exp a) to the loss, which rewards slope.
 template <Activation Inner>
-struct Adaptive {
+struct AdaptiveSlope {
   Inner inner{};
   double n = 10;        ///< a starts at 1/n
   double recovery = 1;  ///< 0 leaves the term out
 
   void validate() const {
     detail::validate(inner);
-    detail::require_positive("Adaptive: n", n);
-    detail::require_non_negative("Adaptive: recovery", recovery);
+    detail::require_positive("AdaptiveSlope: n", n);
+    detail::require_non_negative("AdaptiveSlope: recovery", recovery);
   }
   std::string name() const { return detail::text("laaf(", detail::name_of(inner), ", n=", n, ")"); }
   std::array<double, 1> initial() const { return {1 / n}; }

@@ -13,48 +13,51 @@ namespace detail {
 class Relay final : public Stepper {
  public:
   Relay(std::unique_ptr<Stepper> first, Index steps, std::unique_ptr<Stepper> second)
-      : first_(std::move(first)), second_(std::move(second)), left_(steps) {}
+      : first_(std::move(first)), second_(std::move(second)), steps_(steps) {}
 
   PINNJET_COLD std::string name() const override {
     return first_->name() + ", then " + second_->name();
   }
   bool is_stochastic() const override { return current().is_stochastic(); }
-  void restart() override { current().restart(); }
+
+  void restart() override {
+    handed_over_ = handed_over_ || taken_ >= steps_;
+    current().restart();
+  }
 
   void step() override {
     current().step();
-    if (left_ == 0) return;
-    if (left_ > 1) {
-      --left_;
-    } else if (first_->poll().reason != Stop::non_finite) {
+    if (!handed_over_ && ++taken_ >= steps_ && first_->poll().reason != Stop::non_finite)
       hand_over();
-    }
   }
 
   Outcome poll() override {
-    if (left_ > 0 && is_finished(first_->poll().reason)) hand_over();
-    return current().poll();
+    Outcome outcome = current().poll();
+    if (handed_over_ || (outcome.reason != Stop::converged && outcome.reason != Stop::stalled)) {
+      return outcome;
+    }
+    hand_over();
+    return second_->poll();
   }
 
   PINNJET_COLD void visit(const StateVisitor& visitor) override {
-    visitor.scalar("steps_left_to_first", left_);
-    require_at_least("the saved number of steps left", left_, 0);
-    current().visit(visitor.within(left_ > 0 ? "first" : "second"));
+    visitor.scalar("steps_of_first", taken_);
+    visitor.scalar("handed_over", handed_over_);
+    current().visit(visitor.within(handed_over_ ? "second" : "first"));
   }
 
  private:
-  static bool is_finished(Stop reason) {
-    return reason == Stop::converged || reason == Stop::stalled;
-  }
-  Stepper& current() const { return left_ > 0 ? *first_ : *second_; }
+  Stepper& current() const { return handed_over_ ? *second_ : *first_; }
 
   void hand_over() {
-    left_ = 0;
+    handed_over_ = true;
     second_->restart();
   }
 
   std::unique_ptr<Stepper> first_, second_;
-  Index left_;
+  Index steps_;
+  Index taken_ = 0;
+  bool handed_over_ = false;
 };
 
 }  // namespace detail

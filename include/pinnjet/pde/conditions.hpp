@@ -57,9 +57,10 @@ struct Jump {
 
 }  // namespace detail
 
-/// The partial derivative along `Axes` equals the target: `derivative<x, x>("bend", ends, 0.0)`.
+/// The partial derivative along `Axes` equals the target: `derivative_condition<x, x>("bend", ends,
+/// 0.0)`.
 template <int... Axes, PointFunction F>
-auto derivative(const std::string& name, const Sampler& points, const F& target) {
+auto derivative_condition(const std::string& name, const Sampler& points, const F& target) {
   detail::TermSpec spec{name, points};
   spec.target = field(target).evaluate;
   return Term<detail::Match<detail::width_of<F>, Axes...>>(std::move(spec), {});
@@ -68,19 +69,19 @@ auto derivative(const std::string& name, const Sampler& points, const F& target)
 /// u = target, on a boundary or at the initial time.
 template <PointFunction F>
 auto dirichlet(const std::string& name, const Sampler& points, const F& target) {
-  return derivative<>(name, points, target);
+  return derivative_condition<>(name, points, target);
 }
 
 /// ∂u/∂n = target, along the outward normal.
 template <PointFunction F>
 auto neumann(const std::string& name, const Sampler& points, const F& target) {
-  return derivative<normal>(name, points, target);
+  return derivative_condition<normal>(name, points, target);
 }
 
 /// ∂u/∂t = target, where t is the axis `Time`.
 template <int Time, PointFunction F>
 auto initial_velocity(const std::string& name, const Sampler& points, const F& target) {
-  return derivative<Time>(name, points, target);
+  return derivative_condition<Time>(name, points, target);
 }
 
 /// a u + b ∂u/∂n = target.

@@ -57,12 +57,14 @@ class Loss final : public LossBase {
   Index steps_in_flight() const override { return needs_host() ? 1 : B::steps_in_flight; }
 
   void publish() override {
+    require_same_layout();
     backend().download(host_.data(), point(), size());
     std::copy_n(host_.begin(), network_.size(), network_.values().begin());
     std::copy(host_.begin() + network_.size(), host_.end(), unknowns_->thetas.begin());
   }
 
   bool absorb() override {
+    require_same_layout();
     bool edited = false;
     auto kept = host_.begin();
     const auto take = [&](T value) { edited = std::exchange(*kept++, value) != value || edited; };
@@ -70,6 +72,14 @@ class Loss final : public LossBase {
     for (const double theta : unknowns_->thetas) take(static_cast<T>(theta));
     if (edited) backend().upload(point(), host_.data(), size());
     return edited;
+  }
+
+  double checksum() const override {
+    std::uint32_t hash = 0;
+    for (const std::byte byte : std::as_bytes(std::span(host_))) {
+      hash = (hash * 257 + static_cast<std::uint32_t>(byte)) % 65521;
+    }
+    return hash;
   }
 
   void refresh() override { evaluate(point(), nullptr); }
@@ -98,14 +108,28 @@ class Loss final : public LossBase {
   PINNJET_COLD Matrix residuals(int term, const Matrix& table) override {
     engine_.bank.prepare(backend(), point());
     const Compiled& compiled = compiled_[term];
-    return std::move(engine_.tabulate(compiled.program, table, compiled.per_tile, point(), 1)[0]);
+    backend().zero(records_.data(), records_.size());
+    std::vector<Matrix> result =
+        engine_.tabulate(compiled.program, table, compiled.per_tile, point(), 1,
+                         records_.data() + Index{term} * record_size, record_stride_);
+    sum_workers(nullptr);
+    report_bad_reads();
+    return std::move(result[0]);
   }
 
   PINNJET_COLD void visit_parameters(const StateVisitor& visitor) override {
     visitor.expect("network", architecture_);
     network_.visit(visitor.within("network"));
+    std::string frozen;
+    for (const ParameterBlock& block : network_.blocks()) {
+      if (block.frozen) frozen += (frozen.empty() ? "" : ", ") + block.name;
+    }
+    visitor.expect("frozen", frozen.empty() ? "none" : frozen);
     for (std::size_t k = 0; k < unknowns_->thetas.size(); ++k) {
       const StateVisitor unknown = visitor.within("unknowns." + unknowns_->declared[k].name);
+      const UnknownMap map(unknowns_->declared[k], 0);
+      constexpr const char* shapes[] = {"theta", "exp(theta)", "sigmoid(theta)"};
+      unknown.expect("map", text(map.origin, " + ", map.extent, " * ", shapes[map.kind]));
       unknown.scalar("theta", unknowns_->thetas[k]);
       double value = unknowns_->value(static_cast<Index>(k));  // for readers of the file
       unknown.scalar("value", value);
@@ -158,7 +182,7 @@ class Loss final : public LossBase {
     require(weights.empty() || std::ssize(weights) == equations, spec.who(), " has ", equations,
             " equations but ", weights.size(), " equation weights");
     weights.resize(equations, 1);
-    terms_.push_back({spec.name, 0, spec.weight});
+    terms_.push_back({spec.name, 0, spec.weight, spec.reduction == Reduction::squares});
     points_.emplace_back(spec, seed, sizeof(T) == 4);
     compiled_.push_back({{}, to_backend(backend(), weights)});
     has_integrals_ = has_integrals_ || spec.reduction == Reduction::integral;
@@ -177,7 +201,7 @@ class Loss final : public LossBase {
     }
     for (const SlopeRecovery& recovery : recoveries) {
       const std::string suffix = slopes_.empty() ? "" : text("_", slopes_.size());
-      terms_.push_back({"slope_recovery" + suffix, 0, recovery.weight});
+      terms_.push_back({"slope_recovery" + suffix, 0, recovery.weight, false});
       slopes_.push_back(to_backend(backend(), recovery.offsets));
     }
     const Index terms = std::ssize(terms_);
@@ -198,6 +222,17 @@ class Loss final : public LossBase {
     host_losses_.resize(1 + terms);
     if (needs_host()) message_.resize(record_stride_ + 1 + size());
     absorb();
+  }
+
+  void require_same_layout() const {
+    auto range = frozen_.begin();
+    bool same = size() == std::ssize(host_);
+    for (const ParameterBlock& block : network_.blocks()) {
+      if (block.frozen) same = same && range != frozen_.end() && (range++)->first == block.offset;
+    }
+    require(same && range == frozen_.end(),
+            "the network's shape or its frozen blocks changed while it was in use; change them "
+            "before calling train or making an Objective");
   }
 
   void send_weight(int term) override {
@@ -270,8 +305,7 @@ class Loss final : public LossBase {
     term.program.run(f);
     backend().add_sum(term.tiles.size(tile),
                       PointLoss<T>{f[term.program.output], f.tile.at(points_[k].rows().weight(), 0),
-                                   term.equation_weights.data(),
-                                   points_[k].spec().reduction == Reduction::squares},
+                                   term.equation_weights.data(), terms_[k].squared},
                       f.record + record_sum);
   }
 

@@ -14,6 +14,7 @@ struct TermLoss {
   std::string name;
   double loss = 0;  ///< before its weight
   double weight = 1;
+  bool squared = true;  ///< a mean of squares, unlike an energy, an integral or slope recovery
   std::optional<double> fresh{};  ///< in a report: the same on points that were never trained on
 };
 
@@ -36,6 +37,9 @@ class LossBase {
 
   /// Takes them back if they were edited there, and says whether they were.
   virtual bool absorb() = 0;
+
+  /// The parameters as `absorb` left them, as a whole number below 2¹⁶.
+  virtual double checksum() const = 0;
 
   /// Evaluates the loss alone at the current parameters.
   virtual void refresh() = 0;

@@ -93,7 +93,7 @@ class Context {
     return i >= 0 && i < count ? first_[(first + i) * stride_] : mark(fault);
   }
   PINNJET_INLINE T mark(Record fault) const {
-    if (record_ != nullptr) record_[fault] = 1;
+    record_[fault] = 1;
     return NAN;
   }
 

@@ -148,7 +148,8 @@ Term<R> energy(const std::string& name, const Sampler& points, const R& density)
 
 /// (∫ density − value)².
 template <Residual R>
-Term<R> integral(const std::string& name, const Sampler& points, const R& density, double value) {
+Term<R> integral_condition(const std::string& name, const Sampler& points, const R& density,
+                           double value) {
   detail::require_finite("term '" + name + "': the integral's value", value);
   return {{name, points, detail::Reduction::integral, value}, density};
 }

@@ -8,6 +8,7 @@
 #include <pinnjet/core/state.hpp>
 #include <pinnjet/pde/term.hpp>
 
+#include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +22,7 @@ class TermPoints {
   PINNJET_COLD TermPoints(TermSpec spec, std::uint64_t seed, bool in_float)
       : spec_(std::move(spec)), seed_(seed), in_float_(in_float) {
     draw(0);
+    sign();
   }
 
   const TermSpec& spec() const { return spec_; }
@@ -91,26 +93,57 @@ class TermPoints {
     return table;
   }
 
+  /// Loading refuses the state of a term with another seed, region, data or weights.
   void visit(const StateVisitor& visitor) {
+    visitor.expect("seed", text(seed_));
+    std::vector<double> saved = signature_;
+    visitor.array("signature", std::span(saved));
+    for (std::size_t i = 0; i < saved.size(); ++i) {
+      require(std::abs(saved[i] - signature_[i]) <= 1e-5 * signature_[i | 1], spec_.who(),
+              " was saved with other points, targets or weights; to start a changed problem from "
+              "the saved network, load that alone");
+    }
     Points points = points_;
     Vector factors = has_factors() ? factors_ : Vector::Ones(points_.size());
     bool weighted = has_factors();
     bool as_drawn = as_drawn_;
-    visit_matrix(visitor, "coordinates", points.coordinates);
-    visit_matrix(visitor, "normals", points.normals);
-    visit_matrix(visitor, "data", points.data);
+    visitor.scalar("as_drawn", as_drawn);
+    if (as_drawn && !spec_.sampler.is_random()) {
+      points = spec_.sampler.points();
+    } else {
+      visit_matrix(visitor, "coordinates", points.coordinates);
+      visit_matrix(visitor, "normals", points.normals);
+      visit_matrix(visitor, "data", points.data);
+    }
     visitor.scalar("has_weights", weighted);
     if (weighted) visitor.array("weights", std::span(factors.data(), factors.size()));
-    visitor.scalar("as_drawn", as_drawn);
     visitor.scalar("step", step_);
     require_at_least("the saved step", step_, 0);
-    visitor.array("seed", std::span(&seed_, 1), {});
     if (!visitor.loading()) return;
     epoch_ = -1;
     adopt(points, weighted ? factors : Vector(), as_drawn);
   }
 
  private:
+  /// Pairs of a mean and a root mean square: of each column of the first table, and of each
+  /// setting. Unlike a hash, they forgive another machine's rounding.
+  PINNJET_COLD void sign() {
+    const auto count = static_cast<double>(table_.rows());
+    for (Index j = 0; j < table_.cols(); ++j) {
+      double sum = 0;
+      double norm = 0;
+      for (Index i = 0; i < table_.rows(); ++i) {
+        sum += table_(i, j);
+        norm += table_(i, j) * table_(i, j);
+      }
+      signature_.insert(signature_.end(), {sum / count, std::sqrt(norm / count)});
+    }
+    std::vector<double> settings{count, spec_.weight, spec_.integral};
+    settings.insert(settings.end(), spec_.equation_weights.begin(), spec_.equation_weights.end());
+    for (const double value : settings)
+      signature_.insert(signature_.end(), {value, std::abs(value)});
+  }
+
   /// Eigen's columns are the saved tensor's rows.
   static void visit_matrix(const StateVisitor& visitor, const char* name, Matrix& matrix) {
     if (matrix.size() == 0) return;
@@ -192,6 +225,7 @@ class TermPoints {
   bool as_drawn_ = true;  // and so covered by the sampler's quadrature rule
   TileRows rows_;
   Matrix table_;
+  std::vector<double> signature_;
   Index step_ = 0;
   Index epoch_ = -1;
   std::vector<Index> order_;

@@ -5,8 +5,10 @@
 #include <pinnjet/train/callback.hpp>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <span>
 #include <string>
@@ -60,6 +62,7 @@ class Loop {
       if (hook.start != nullptr) hook.start(hook.object, run_);
     }
     loss_.absorb();
+    require_same_start();
     run_.changed_ = true;
     if (catch_up()) {
       mark_due();
@@ -80,6 +83,21 @@ class Loop {
     report_.reason = reason;
     report_.message = std::move(message);
     return false;
+  }
+
+  /// Ranks that differ would sum unrelated gradients, and then wait for one another for ever. A sum
+  /// of squares equals the sum's square over the count only if all numbers are the same.
+  PINNJET_COLD void require_same_start() const {
+    if (ranks().size == 1) return;
+    const auto counters = options().seed + 7 * static_cast<std::uint64_t>(options().steps) +
+                          131 * static_cast<std::uint64_t>(run_.step_);
+    const double mark = std::fmod(loss_.checksum() + static_cast<double>(counters % 4093), 4093);
+    std::array sums{mark, mark * mark};
+    transport.sum(sums);
+    require(
+        sums[0] * sums[0] == ranks().size * sums[1],
+        "the ranks start from different weights, seeds or steps; use fixed seeds, and let every "
+        "rank read the same checkpoint");
   }
 
   bool mark_due() {
@@ -120,7 +138,8 @@ class Loop {
 
   bool observe() {
     if (report_.reason != Stop::running) return false;
-    call(&Hook::watch);
+    // A saved state is from after the callbacks of its step.
+    if (!std::exchange(run_.restored_, false)) call(&Hook::watch);
     return true;
   }
 
@@ -204,6 +223,8 @@ class Loop {
     for (const Hook& hook : hooks_) {
       if (hook.finish != nullptr) hook.finish(hook.object, run_, report_);
     }
+    if (std::array none{0.0}; ranks().size > 1)
+      transport.sum(none);  // rank 0 has written its files
     return report_;
   }
 
@@ -221,7 +242,13 @@ class Loop {
       TermLoss& term = report_.terms[k];
       Random random = points.random(TermPoints::validating, 0);
       const Index count = std::clamp<Index>(spec.sampler.size(), 1000, 10'000);
-      const double fresh = *(term.fresh = loss_.loss_on(k, spec.sampler.fresh(random, count)));
+      try {
+        term.fresh = loss_.loss_on(k, spec.sampler.fresh(random, count));
+      } catch (const std::exception& error) {  // such as a target that is known only on a grid
+        warn(text(spec.who(), " could not be checked on fresh points: ", error.what()));
+        continue;
+      }
+      const double fresh = *term.fresh;
       if (spec.reduction != Reduction::squares) continue;
       const bool partial = points.has_factors() || spec.batch > 0;
       const double trained = partial ? loss_.loss_on(k, points.points()) : term.loss;

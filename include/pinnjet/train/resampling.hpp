@@ -22,6 +22,10 @@ struct AdaptiveResampling {
 
   void start(Training& training) const {
     training.fresh_points(term, 1);  // a term without a region is refused before any work
+    for (const TermLoss& other : training.terms()) {
+      detail::require(other.name != term || other.squared, "AdaptiveResampling: term '", term,
+                      "' is an integral, which needs evenly spread points; use resampled()");
+    }
     detail::require_at_least("AdaptiveResampling: every", every, 1);
     detail::require_positive("AdaptiveResampling: power", power);
     detail::require_non_negative("AdaptiveResampling: floor", floor);

@@ -113,7 +113,7 @@ class Training {
       visit(StateVisitor::loading_from(before));
       throw;
     }
-    changed_ = true;
+    changed_ = restored_ = true;
   }
 
  private:
@@ -142,6 +142,7 @@ class Training {
   double seconds_ = 0;
   double total_ = 0;
   bool changed_ = false;  // the optimiser's loss and gradient are out of date
+  bool restored_ = false;
   std::optional<std::string> request_;
   std::vector<std::shared_ptr<void>> held_;
 };

@@ -54,6 +54,7 @@ class Cuda {
    public:
     Tiles() = default;
     Tiles(Cuda& backend, Index count, Index size) : size_(size) {
+      backend.make_current();
       const std::size_t bytes = count * size * sizeof(T);
       if (count <= 1 || 2 * bytes <= std::min(backend.budget_, detail::gpu::free_memory())) {
         host_.resize(count * size);
@@ -171,6 +172,8 @@ class Cuda {
 
   template <std::invocable<Index> Kernel>
   void for_each(Index count, const Kernel& kernel) const {
+    static_assert(std::is_trivially_copyable_v<Kernel>,
+                  "a residual or transform on the GPU must hold plain values: no containers");
     if (count > 0) detail::gpu::for_each(stream(), count, kernel);
   }
 
@@ -193,7 +196,7 @@ class Cuda {
 
   template <class T>
   void add_row_sums(const Block<T>& block, T* sums) const {
-    blas_.add_product(block, std::get<Buffer<T>>(ones_).data(), sums);
+    blas().add_product(block, std::get<Buffer<T>>(ones_).data(), sums);
   }
 
   template <class T>
@@ -203,24 +206,34 @@ class Cuda {
 
   template <class T>
   void multiply(const Weights<T>& w, const Block<T>& in, const Block<T>& out) const {
-    blas_.multiply<T>(w.rows, in.columns(), w.columns, {w.matrix, w.columns}, {in.data, in.stride},
-                      0, out.data, out.stride);
+    blas().multiply<T>(w.rows, in.columns(), w.columns, {w.matrix, w.columns}, {in.data, in.stride},
+                       0, out.data, out.stride);
   }
 
   template <class T>
   void multiply_transposed(const Weights<T>& w, const Block<T>& out, const Block<T>& in) const {
-    blas_.multiply<T>(w.columns, in.columns(), w.rows, {w.matrix, w.columns, true},
-                      {out.data, out.stride}, 0, in.data, in.stride);
+    blas().multiply<T>(w.columns, in.columns(), w.rows, {w.matrix, w.columns, true},
+                       {out.data, out.stride}, 0, in.data, in.stride);
   }
 
   template <class T>
   void add_outer(const Block<T>& out, const Block<T>& in, T* w, T* /*scratch*/) const {
-    blas_.multiply<T>(out.rows, in.rows, in.columns(), {out.data, out.stride},
-                      {in.data, in.stride, true}, 1, w, in.rows);
+    blas().multiply<T>(out.rows, in.rows, in.columns(), {out.data, out.stride},
+                       {in.data, in.stride, true}, 1, w, in.rows);
   }
 
  private:
-  cudaStream_t stream() const { return stream_.get(); }
+  /// A stream works only while its device is current, and a callback may have chosen another.
+  void make_current() const { detail::gpu::check(cudaSetDevice(device_), "selecting the device"); }
+  cudaStream_t stream() const {
+    make_current();
+    return stream_.get();
+  }
+  const detail::gpu::Blas& blas() const {
+    make_current();
+    return blas_;
+  }
+
   void wait() const { detail::gpu::check(cudaStreamSynchronize(stream()), "running queued work"); }
 
   template <class T>

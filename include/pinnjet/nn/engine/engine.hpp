@@ -81,17 +81,18 @@ class Engine {
   }
 
   /// The first `components` of the program's output at each row of `table`, after `bank.prepare`.
-  /// `per_tile` comes from `reserve`.
+  /// `per_tile` comes from `reserve`. Each worker has its own of the `records`, if there are any.
   std::vector<Matrix> tabulate(const Program<T, B>& program, const Matrix& table, Index per_tile,
-                               const T* parameters, Index components) {
+                               const T* parameters, Index components, double* records = nullptr,
+                               Index record_stride = 0) {
     PointTiles<T, B> tiles(backend, table.rows(), table.cols(), per_tile);
     tiles.fill(backend, table);
     std::vector<Matrix> result(components, Matrix(table.rows(), program.output.rows));
     backend.on_workers([&](int worker) {
       std::vector<T> host;
       for (Index tile = worker; tile < tiles.count(); tile += backend.workers()) {
-        const Frame<T, B> f =
-            frame(worker, program, tiles.fetch(backend, tile), parameters, nullptr);
+        Frame<T, B> f = frame(worker, program, tiles.fetch(backend, tile), parameters, nullptr);
+        f.record = records + worker * record_stride;
         program.run(f);
         const Block<T> out = f[program.output];
         host.resize(out.rows * out.stride);

@@ -17,22 +17,24 @@ class WeightBank {
   /// The matrix at `offset` in the flat vector. Layers that name the same one share it.
   template <Preconditioner P>
   const Weights& add(Index offset, Index rows, Index columns) {
-    for (const auto& entry : entries_) {
-      if (entry->offset == offset) return entry->weights;
-    }
-    entries_.emplace_back(new Entry{offset, Weights{rows, columns}});
-    Entry& entry = *entries_.back();
+    auto added = std::unique_ptr<Entry>(new Entry{offset, Weights{rows, columns}});
     if constexpr (!std::is_same_v<P, NoPreconditioner>) {
       exact_ = exact_ && P::division == Division::differentiated;
       if constexpr (P::division == Division::after_step) {
-        entry.project = &map_lines<DivideLine<P, T>>;
+        added->project = &map_lines<DivideLine<P, T>>;
       } else {
-        entry.divide = &map_lines<DivideLine<P, T>>;
-        entry.pull_back = &map_lines<PullBackLine<P, T>>;
-        entry.effective = Buffer<B, T>(rows * columns);
+        added->divide = &map_lines<DivideLine<P, T>>;
+        added->pull_back = &map_lines<PullBackLine<P, T>>;
+        added->effective = Buffer<B, T>(rows * columns);
       }
     }
-    return entry.weights;
+    for (const auto& entry : entries_) {
+      if (entry->offset != offset) continue;
+      require(entry->pull_back == added->pull_back && entry->project == added->project,
+              "one layer is used with two different preconditioners");
+      return entry->weights;
+    }
+    return entries_.emplace_back(std::move(added))->weights;
   }
 
   /// Whether `pull_back` and `project` leave the optimiser with the loss's true gradient.

@@ -1,0 +1,22 @@
+# What depends on a consumer's compiler flags.
+pinnjet_program(test_fast_math GROUP tests SOURCES flags/fast_math.cpp)
+target_compile_options(test_fast_math PRIVATE -ffast-math)
+add_test(NAME fast_math COMMAND test_fast_math)
+
+pinnjet_program(test_missing_derivative GROUP tests SOURCES flags/missing_derivative.cpp)
+set(compile "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -DREAD_BEYOND
+            "-I${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}/flags/missing_derivative.cpp")
+add_test(NAME missing_derivative
+         COMMAND "${CMAKE_COMMAND}" "-Dcommand=${compile}" "-Dmessage=add its D<...> to Needs"
+                 -P "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
+set_tests_properties(fast_math missing_derivative PROPERTIES LABELS unit)
+
+# On a machine with AVX-512, the kernels again as most machines run them.
+if(PINNJET_NATIVE AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND EXISTS /proc/cpuinfo)
+  file(STRINGS /proc/cpuinfo wide REGEX avx512f LIMIT_COUNT 1)
+  if(wide)
+    get_target_property(sources test_backend SOURCES)
+    add_catch_test(backend_avx2 test_backend_avx2 SOURCES ${sources})
+    target_compile_options(test_backend_avx2 PRIVATE -mno-avx512f)
+  endif()
+endif()

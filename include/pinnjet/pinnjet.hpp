@@ -5,6 +5,7 @@
 #include <pinnjet/ad.hpp>
 #include <pinnjet/geometry.hpp>
 #include <pinnjet/nn/composite.hpp>
+#include <pinnjet/nn/fourier.hpp>
 #include <pinnjet/nn/mlp.hpp>
 #include <pinnjet/optim/first_order.hpp>
 #include <pinnjet/optim/lbfgs.hpp>

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,17 @@ class Inputs {
     }
   }
 
+  /// Each axis of a box, mapped so that uniform points have mean 0 and variance 1.
+  template <detail::HasBounds Box>
+  static Inputs standardized(const Box& box) {
+    Inputs result(box);
+    for (detail::Feature& feature : result.features_) {
+      feature.scale *= std::numbers::sqrt3;
+      feature.shift *= std::numbers::sqrt3;
+    }
+    return result;
+  }
+
   /// Without the other axes: the network is then constant along them.
   [[nodiscard]] Inputs only(const std::vector<int>& axes) const {
     detail::require(!axes.empty(), "Inputs::only: no axis is named");
@@ -81,6 +93,17 @@ class Inputs {
     }
     for (const detail::Feature& feature : features_) {
       if (feature.axis != axis) result.features_.push_back(feature);
+    }
+    return result;
+  }
+
+  /// The same features, of the point that lies `distance` further along `axis`.
+  [[nodiscard]] Inputs shifted(int axis, double distance) const {
+    check(axis);
+    detail::require_finite("Inputs::shifted: distance", distance);
+    Inputs result = *this;
+    for (detail::Feature& feature : result.features_) {
+      if (feature.axis == axis) feature.shift += feature.scale * distance;
     }
     return result;
   }

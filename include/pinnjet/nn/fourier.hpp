@@ -103,15 +103,12 @@ class FourierMlp : public detail::Perceptron<FourierMlp<T, A, Pre, B>, T, A, Pre
   }
 
   Inputs without(int time_axis) const {
-    std::vector<int> axes;
-    bool has_time = false;
-    for (const detail::Feature& feature : inputs_.features()) {
-      has_time = has_time || feature.axis == time_axis;
-      const bool listed = std::find(axes.begin(), axes.end(), feature.axis) != axes.end();
-      if (feature.axis != time_axis && !listed) axes.push_back(feature.axis);
-    }
-    detail::require(has_time, "FourierMlp: time_axis is ", time_axis,
+    detail::require(inputs_.uses(time_axis), "FourierMlp: time_axis is ", time_axis,
                     "; it must be among the inputs (", inputs_.name(), ")");
+    std::vector<int> axes;
+    for (int axis = 0; axis < inputs(); ++axis) {
+      if (axis != time_axis && inputs_.uses(axis)) axes.push_back(axis);
+    }
     detail::require(!axes.empty(), "FourierMlp: time_sigma needs a coordinate besides time");
     return inputs_.only(axes);
   }

@@ -158,6 +158,19 @@ class Graph {
     return wiring_.publish(out);
   }
 
+  /// The entries cut into `parts` nodes of equal width. It moves nothing.
+  std::vector<Node> split(Node z, int parts) {
+    detail::require(parts >= 1 && z.width % parts == 0, "Graph::split: a width of ", z.width,
+                    " cannot be cut into ", parts, " equal parts");
+    const Slot whole = wiring_.take(z);
+    const Index rows = whole.rows / parts;
+    std::vector<Node> nodes;
+    for (int k = 0; k < parts; ++k) {
+      nodes.push_back(wiring_.publish({whole.first + k * rows, rows, whole.trained}));
+    }
+    return nodes;
+  }
+
   /// Some of the entries, in the given order.
   Node select(Node z, const std::vector<int>& entries) {
     detail::require(!entries.empty(), "Graph::select: no entry is named");
@@ -221,6 +234,21 @@ struct Ports {
   int normal_row() const { return members * dimension; }
 };
 
+/// A network with tokens has the outputs of its later ones after its own, built only if `wanted`.
+template <class Net, class T, class B, PartialSet P>
+Node build_outputs(const Net& net, Graph<T, B, P>& graph, Node coordinates,
+                   const std::vector<int>& wanted) {
+  if constexpr (requires { net.build_tokens(graph, coordinates); }) {
+    for (const int output : wanted) {
+      if (output >= net.outputs()) return net.build_tokens(graph, coordinates);
+    }
+  }
+  const Node out = net.build(graph, coordinates);
+  require(out.width == net.outputs(), "the network's build() gives ", out.width,
+          " outputs but its outputs() says ", net.outputs());
+  return out;
+}
+
 template <PartialSet P, class Net, class T, class B>
 PINNJET_COLD Program<T, B> compile(const Net& net, Engine<T, B>& engine, const Ports& ports) {
   require(ports.dimension == net.inputs(), "the points have ", ports.dimension,
@@ -238,9 +266,7 @@ PINNJET_COLD Program<T, B> compile(const Net& net, Engine<T, B>& engine, const P
       const Slot seeds = wiring.program.allocate(ports.dimension, false);
       wiring.program.template emit<Seed<T, B, P>>(member * ports.dimension, ports.normal_row(),
                                                   seeds);
-      const Node out = net.build(graph, wiring.publish(seeds));
-      require(out.width == net.outputs(), "the network's build() gives ", out.width,
-              " outputs but its outputs() says ", net.outputs());
+      const Node out = build_outputs(net, graph, wiring.publish(seeds), ports.outputs);
       results.push_back(ports.outputs.empty() ? out : graph.select(out, ports.outputs));
     }
     wiring.program.output = wiring.take(graph.concatenate(results));

@@ -31,16 +31,20 @@ struct FanInUniform {
   }
 };
 
-/// Variance 2/(fan_in + fan_out), zero biases (Glorot and Bengio, 2010).
+/// Variance 2/(fan_in + fan_out), constant biases (Glorot and Bengio, 2010).
 struct XavierUniform {
+  double bias = 0;
+
   double operator()(const WeightSite& site, Random& random) const {
-    return site.bias ? 0 : detail::within(std::sqrt(6.0 / (site.fan_in + site.fan_out)), random);
+    return site.bias ? bias : detail::within(std::sqrt(6.0 / (site.fan_in + site.fan_out)), random);
   }
 };
 
 struct XavierNormal {
+  double bias = 0;
+
   double operator()(const WeightSite& site, Random& random) const {
-    return site.bias ? 0 : std::sqrt(2.0 / (site.fan_in + site.fan_out)) * random.normal();
+    return site.bias ? bias : std::sqrt(2.0 / (site.fan_in + site.fan_out)) * random.normal();
   }
 };
 

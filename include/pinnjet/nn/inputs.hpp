@@ -114,6 +114,12 @@ class Inputs {
   /// The number of features, which is the network's first width; 0 for the default.
   int size() const { return static_cast<int>(features_.size()); }
 
+  /// Whether any feature depends on `axis`.
+  bool uses(int axis) const {
+    return std::any_of(features_.begin(), features_.end(),
+                       [&](const detail::Feature& f) { return f.axis == axis; });
+  }
+
   /// Each feature as a formula in x0, x1, …; empty for the default.
   std::string name() const {
     std::ostringstream out;
@@ -131,9 +137,7 @@ class Inputs {
 
  private:
   void check(int axis) const {
-    detail::require(std::any_of(features_.begin(), features_.end(),
-                                [&](const detail::Feature& f) { return f.axis == axis; }),
-                    "Inputs: axis ", axis, " is not among the inputs (", name(),
+    detail::require(uses(axis), "Inputs: axis ", axis, " is not among the inputs (", name(),
                     "); start from Inputs(box) or Inputs(dimension)");
   }
 

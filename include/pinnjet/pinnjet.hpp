@@ -7,11 +7,13 @@
 #include <pinnjet/nn/composite.hpp>
 #include <pinnjet/nn/fourier.hpp>
 #include <pinnjet/nn/mlp.hpp>
+#include <pinnjet/nn/pinnsformer.hpp>
 #include <pinnjet/optim/first_order.hpp>
 #include <pinnjet/optim/lbfgs.hpp>
 #include <pinnjet/optim/sequence.hpp>
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/pde/objective.hpp>
+#include <pinnjet/pde/tokens.hpp>
 #include <pinnjet/train/marching.hpp>
 #include <pinnjet/train/progress.hpp>
 #include <pinnjet/train/resampling.hpp>

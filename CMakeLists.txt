@@ -12,6 +12,7 @@ include(cmake/targets.cmake)
 
 pinnjet_dependency(Eigen3 REQUIRED)
 pinnjet_dependency(nlohmann_json)
+pinnjet_dependency(Spectra)
 pinnjet_define_targets("${PROJECT_SOURCE_DIR}/include")
 
 if(PINNJET_INSTALL)

@@ -15,6 +15,9 @@ if(pinnjet_headers_nlohmann_json)
   install(DIRECTORY "${pinnjet_headers_nlohmann_json}/nlohmann"
           DESTINATION "${bundle_dir}/nlohmann_json")
 endif()
+if(pinnjet_headers_Spectra)
+  install(DIRECTORY "${pinnjet_headers_Spectra}/Spectra" DESTINATION "${bundle_dir}/Spectra")
+endif()
 
 configure_package_config_file(cmake/pinnjetConfig.cmake.in pinnjetConfig.cmake
                               INSTALL_DESTINATION "${package_dir}"

@@ -47,6 +47,11 @@ function(pinnjet_define_targets headers)
     endif()
   endif()
 
+  if(TARGET Spectra::Spectra)
+    pinnjet_add_target(analysis)
+    target_link_libraries(${target} INTERFACE pinnjet::pinnjet Spectra::Spectra)
+  endif()
+
   if(PINNJET_MPI)
     # MPI_CXX is MPI's C interface for a C++ compiler; MPI_C would need the C language enabled.
     find_package(MPI QUIET COMPONENTS CXX)

@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 # A package is NAME, or NAME:COMMAND if any copy of that command will do.
 build_packages=(g++:c++ cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-json3-dev libcli11-dev
-  libmatio-dev gnuplot-nox:gnuplot)
+  libmatio-dev libspectra-dev gnuplot-nox:gnuplot)
 test_packages=(catch2 libbenchmark-dev git:git)
 clang_packages=(clang libomp-dev libclang-rt-dev)
 lint_packages=(clang-format clang-tidy mypy:mypy shellcheck:shellcheck)

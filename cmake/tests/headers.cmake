@@ -34,6 +34,8 @@ foreach(header IN LISTS headers)
     set(extension cu)
   elseif(header MATCHES "/mpi\\.hpp$" AND NOT TARGET pinnjet::mpi)
     continue()
+  elseif(header MATCHES "/analysis(/|\\.hpp$)" AND NOT TARGET pinnjet::analysis)
+    continue()
   elseif("pinnjet/core/matrix.hpp" IN_LIST included)
     set(group matrix)
   elseif("pinnjet/core/error.hpp" IN_LIST included)
@@ -48,6 +50,7 @@ foreach(group plain error matrix)
   add_library(headers_${group} OBJECT EXCLUDE_FROM_ALL ${${group}_sources})
   add_dependencies(headers headers_${group})
   target_link_libraries(headers_${group} PRIVATE pinnjet_own pinnjet::io
+                        $<TARGET_NAME_IF_EXISTS:pinnjet::analysis>
                         $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>
                         $<TARGET_NAME_IF_EXISTS:pinnjet::cuda>)
   set_target_properties(headers_${group} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

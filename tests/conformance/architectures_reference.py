@@ -3,6 +3,9 @@
 Run it from anywhere, with PyTorch installed. Everything is in float64.
 """
 
+# Lint runs without PyTorch, whose classes are then of unknown type.
+# mypy: allow-subclassing-any
+
 import json
 import math
 from collections.abc import Callable

@@ -153,7 +153,13 @@ TEST_CASE("bad Fourier options are named") {
 }
 
 pj::PinnsformerOptions small(int axis = -1, int embedding = 6, int heads = 2) {
-  return {3, 0.1, axis, embedding, heads, 3, 5};
+  return {.tokens = 3,
+          .step = 0.1,
+          .axis = axis,
+          .embedding = embedding,
+          .heads = heads,
+          .feed_forward_width = 3,
+          .output_width = 5};
 }
 
 TEST_CASE("the PINNsformer and its token averages match autograd") {
@@ -178,6 +184,22 @@ TEST_CASE("attention in float survives scores far beyond the range of exp") {
   CHECK(distance(single.predict(at), twice.predict(at)) < 1e-3);
 }
 
+TEST_CASE("a PINNsformer trains, and its checkpoint fits only the same tokens") {
+  Former net(2, 1, small());
+  pj::Problem problem(pj::over_tokens<3>(net, pj::dirichlet("level", pj::grid(domain, 4), 2.0)));
+  const double before = pj::Objective(net, problem).loss();
+  pj::train(net, problem, pj::Adam{.rate = 0.01}, {.steps = 10, .quiet = true});
+  CHECK(pj::Objective(net, problem).loss() < before / 2);
+
+  const io_tests::Scratch scratch;
+  pj::io::save(scratch / "net.safetensors", net);
+  Former other(2, 1, small());
+  pj::io::load(scratch / "net.safetensors", other);
+  CHECK(distance(weights_of(other), weights_of(net)) == 0);
+  other = Former(2, 1, small(x));
+  CHECK_THROWS_WITH(pj::io::load(scratch / "net.safetensors", other), says("apart along x1"));
+}
+
 struct Scaled {
   static constexpr int outputs = 2;
   PINNJET_HD auto operator()(const auto& at, const auto& u) const {
@@ -186,7 +208,7 @@ struct Scaled {
 };
 
 TEST_CASE("token averages keep outputs, pairs, normals, unknowns and equation weights") {
-  Former net(2, 2, small());
+  Former net(2, 2, small(t, 2, 1));
   const pj::Points wall = pj::uniform(domain.lower(x), 4).points();
   pj::Problem problem(pj::over_tokens<3>(net, pj::condition("scaled", wall, Scaled{})
                                                   .on_outputs({1, 0})

@@ -1,6 +1,7 @@
 """The step in JAX. XLA flushes denormals, and has a thread for each core that it may run on."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -9,7 +10,7 @@ import jax.numpy as jnp
 from problem import Array, Case, Layers, Problem, Step
 
 
-def jvp_loss(problem: Problem, layers: Layers) -> Array:
+def burgers_jvp_loss(problem: Problem, layers: Layers) -> Array:
     """Nested forward mode over the whole batch; the compiler merges the repeated forward passes."""
     points = problem.interior
     along_x, along_t = (jnp.zeros_like(points).at[:, axis].set(1) for axis in (0, 1))
@@ -19,7 +20,37 @@ def jvp_loss(problem: Problem, layers: Layers) -> Array:
 
     (u, u_x), (_, u_xx) = jax.jvp(lambda p: along(along_x, p), (points,), (along_x,))
     _, u_t = along(along_t, points)
-    return problem.loss(layers, u, u_x, u_t, u_xx)
+    return problem.burgers_loss(layers, u, u_x, u_t, u_xx)
+
+
+def flow_jvp_loss(problem: Problem, layers: Layers) -> Array:
+    """Likewise: psi's first derivatives and Laplacian, differentiated once more along x and y."""
+    points = problem.interior
+    along_x, along_y, along_t = (jnp.zeros_like(points).at[:, axis].set(1) for axis in range(3))
+
+    def network(at: Array) -> Array:
+        return problem.network(layers, at)
+
+    def along(direction: Array, at: Array) -> Array:
+        return jax.jvp(network, (at,), (direction,))[1]
+
+    def fields(at: Array) -> dict[str, Array]:
+        out, out_t = jax.jvp(network, (at,), (along_t,))
+        out_x, out_xx = jax.jvp(partial(along, along_x), (at,), (along_x,))
+        out_y, out_yy = jax.jvp(partial(along, along_y), (at,), (along_y,))
+        psi = {"x": out_x, "y": out_y, "t": out_t, "lap": out_xx + out_yy}
+        return {name: array[:, 0] for name, array in psi.items()} | {"p": out[:, 1]}
+
+    d, derivative = jax.linearize(fields, points)
+    by_x, by_y = derivative(along_x), derivative(along_y)
+    return problem.flow_loss(
+        d
+        | {"xx": by_x["x"], "xy": by_y["x"], "yy": by_y["y"], "xt": by_x["t"], "yt": by_y["t"]}
+        | {"lap_x": by_x["lap"], "lap_y": by_y["lap"], "p_x": by_x["p"], "p_y": by_y["p"]}
+    )
+
+
+JVP_LOSSES = {"burgers": burgers_jvp_loss, "navier_stokes": flow_jvp_loss}
 
 
 def make_step(method: str, case: Case, folder: Path, device: str) -> Step:
@@ -36,7 +67,7 @@ def make_step(method: str, case: Case, folder: Path, device: str) -> Step:
     def loss(layers: Layers, interior: Array) -> Array:
         traced = replace(problem, interior=interior)
         if method == "jvp":
-            return jvp_loss(traced, layers)
+            return JVP_LOSSES[case.equation](traced, layers)
         return traced.taylor_loss(layers, stacked=method.endswith("stacked"))
 
     loss_and_gradient = jax.jit(jax.value_and_grad(loss))

@@ -55,17 +55,6 @@ TEST_CASE("a non-finite loss stops training, names the term, and keeps the last 
   CHECK(weights_of(net) == weights_of(again));
 }
 
-struct Keep {
-  pj::State& state;
-  bool resume;
-  void start(pj::Training& training) const {
-    if (resume) training.restore(state);
-  }
-  void finish(pj::Training& training, const pj::Report& /*report*/) const {
-    state = training.save();
-  }
-};
-
 TEST_CASE("a resumed run equals an uninterrupted one, bit for bit") {
   const pj::Box domain({-1.0, 0.0}, {1.0, 1.0});
   const auto run = [&](pj::Index steps, pj::State& state, bool resume) {

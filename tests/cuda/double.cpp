@@ -131,6 +131,30 @@ cublasStatus_t gemv(cublasHandle_t handle, cublasOperation_t op, int m, int n, c
               std::max(m, 1));
 }
 
+/// The backend uses upper triangles only, which is all that these stand in for.
+bool usable(cublasHandle_t handle, cublasFillMode_t fill, const double* scalar) {
+  return handle != nullptr && fill == CUBLAS_FILL_MODE_UPPER && !on_device(scalar, 1);
+}
+
+/// B ← op(A)⁻¹ B, for an upper triangle A.
+cublasStatus_t substitute(cublasHandle_t handle, cublasOperation_t op, Stored<const double> a,
+                          Stored<double> b) {
+  if (!a.valid() || !b.valid()) return CUBLAS_STATUS_INVALID_VALUE;
+  submit(handle->stream, [=] {
+    const bool plain = op == CUBLAS_OP_N;
+    for (int j = 0; j < b.columns; ++j) {
+      for (int step = 0; step < b.rows; ++step) {
+        const int i = plain ? b.rows - 1 - step : step;
+        for (int k = plain ? i + 1 : 0; k < (plain ? b.rows : i); ++k) {
+          b(i, j) -= (plain ? a(i, k) : a(k, i)) * b(k, j);
+        }
+        b(i, j) /= a(i, i);
+      }
+    }
+  });
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 }  // namespace
 
 namespace pinnjet::detail::gpu {
@@ -312,6 +336,61 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
   }
 PRODUCTS(float, cublasSgemm, cublasSgemv)
 PRODUCTS(double, cublasDgemm, cublasDgemv)
+
+cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op,
+                           int n, int k, const double* alpha, const double* a_data, int lda,
+                           const double* beta, double* c_data, int ldc) {
+  const bool plain = op == CUBLAS_OP_N;
+  const Stored<const double> a{a_data, plain ? n : k, plain ? k : n, lda};
+  const Stored<double> c{c_data, n, n, ldc};
+  if (!usable(handle, fill, alpha) || !a.valid() || !c.valid()) return CUBLAS_STATUS_INVALID_VALUE;
+  submit(handle->stream, [=, scale = *alpha, keep = *beta] {
+    for (int j = 0; j < n; ++j) {
+      for (int i = 0; i <= j; ++i) {
+        double sum = 0;
+        for (int l = 0; l < k; ++l) sum += plain ? a(i, l) * a(j, l) : a(l, i) * a(l, j);
+        c(i, j) = scale * sum + keep * c(i, j);
+      }
+    }
+  });
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDsymv(cublasHandle_t handle, cublasFillMode_t fill, int n, const double* alpha,
+                           const double* a_data, int lda, const double* x, int incx,
+                           const double* beta, double* y, int incy) {
+  const Stored<const double> a{a_data, n, n, lda};
+  if (!usable(handle, fill, alpha) || !a.valid() || incx != 1 || incy != 1 || *beta != 0 ||
+      !on_device(x, n * sizeof(double)) || !on_device(y, n * sizeof(double))) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  submit(handle->stream, [=, scale = *alpha] {
+    for (int i = 0; i < n; ++i) {
+      y[i] = 0;
+      for (int j = 0; j < n; ++j) y[i] += scale * a(std::min(i, j), std::max(i, j)) * x[j];
+    }
+  });
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill,
+                           cublasOperation_t op, cublasDiagType_t diagonal, int m, int n,
+                           const double* alpha, const double* a, int lda, double* b, int ldb) {
+  if (!usable(handle, fill, alpha) || side != CUBLAS_SIDE_LEFT ||
+      diagonal != CUBLAS_DIAG_NON_UNIT || *alpha != 1) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  return substitute(handle, op, {a, m, m, lda}, {b, m, n, ldb});
+}
+
+cublasStatus_t cublasDtrsv(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op,
+                           cublasDiagType_t diagonal, int n, const double* a, int lda, double* x,
+                           int incx) {
+  if (!usable(handle, fill, nullptr) || diagonal != CUBLAS_DIAG_NON_UNIT || incx != 1) {
+    return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  return substitute(handle, op, {a, n, n, lda}, {x, n, 1, n});
+}
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -39,6 +39,18 @@ pj::Vector weights_of(const Net& net) {
   return flat;
 }
 
+/// Saves the end of a run, and may start the next one from it.
+struct Keep {
+  pj::State& state;
+  bool resume;
+  void start(pj::Training& training) const {
+    if (resume) training.restore(state);
+  }
+  void finish(pj::Training& training, const pj::Report& /*report*/) const {
+    state = training.save();
+  }
+};
+
 namespace equations {
 
 enum { x, t };

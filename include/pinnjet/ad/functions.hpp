@@ -216,11 +216,11 @@ PINNJET_INLINE Jet<T, P> fabs(const Jet<T, P>& z) {
   template <class T, class P>                                            \
   PINNJET_INLINE Jet<T, P> name(const Jet<T, P>& a, const Jet<T, P>& b); \
   template <class T, class P, detail::ConstantFor<T> S>                  \
-  PINNJET_INLINE Jet<T, P> name(const Jet<T, P>& a, const S& b) {        \
+  PINNJET_INLINE Jet<T, P> name(const Jet<T, P>& a, S b) {               \
     return name(a, Jet<T, P>(b));                                        \
   }                                                                      \
   template <class T, class P, detail::ConstantFor<T> S>                  \
-  PINNJET_INLINE Jet<T, P> name(const S& a, const Jet<T, P>& b) {        \
+  PINNJET_INLINE Jet<T, P> name(S a, const Jet<T, P>& b) {               \
     return name(Jet<T, P>(a), b);                                        \
   }                                                                      \
   template <class T, class P>                                            \

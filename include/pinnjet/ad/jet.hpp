@@ -28,7 +28,8 @@ inline constexpr bool is_jet = false;
 template <class T, class P>
 inline constexpr bool is_jet<Jet<T, P>> = true;
 
-/// What a jet over T treats as having no derivatives.
+/// What a jet over T treats as having no derivatives. These are passed by value, since device code
+/// may read a constant of the host, such as `pi<>`, but not refer to it.
 template <class S, class T>
 concept ConstantFor = std::is_convertible_v<S, T>;
 
@@ -142,7 +143,7 @@ class Jet {
 
   /// A constant.
   template <detail::ConstantFor<T> S>
-  PINNJET_INLINE Jet(const S& constant) : components_{static_cast<T>(constant)} {}
+  PINNJET_INLINE Jet(S constant) : components_{static_cast<T>(constant)} {}
 
   /// The coordinate along `axis`: its derivative along that axis is 1, and all others are 0.
   PINNJET_INLINE static Jet variable(const T& value, int axis = 0) {
@@ -169,24 +170,24 @@ class Jet {
   PINNJET_INLINE Jet& operator/=(const Jet& g) { return *this = *this / g; }
 
   template <detail::ConstantFor<T> S>
-  PINNJET_INLINE Jet& operator+=(const S& c) {
+  PINNJET_INLINE Jet& operator+=(S c) {
     components_[0] += operand(c);
     return *this;
   }
   template <detail::ConstantFor<T> S>
-  PINNJET_INLINE Jet& operator-=(const S& c) {
+  PINNJET_INLINE Jet& operator-=(S c) {
     components_[0] -= operand(c);
     return *this;
   }
   template <detail::ConstantFor<T> S>
-  PINNJET_INLINE Jet& operator*=(const S& c) {
+  PINNJET_INLINE Jet& operator*=(S c) {
     const auto factor = operand(c);
     PINNJET_UNROLL
     for (int i = 0; i < size; ++i) components_[i] *= factor;
     return *this;
   }
   template <detail::ConstantFor<T> S>
-  PINNJET_INLINE Jet& operator/=(const S& c) {
+  PINNJET_INLINE Jet& operator/=(S c) {
     const auto divisor = operand(c);
     PINNJET_UNROLL
     for (int i = 0; i < size; ++i) components_[i] /= divisor;
@@ -210,14 +211,14 @@ class Jet {
     return result;
   }
 
-#define PINNJET_WITH_CONSTANT(op, reversed)                         \
-  template <detail::ConstantFor<T> S>                               \
-  friend PINNJET_INLINE Jet operator op(const Jet& f, const S& c) { \
-    return Jet(f) op## = c;                                         \
-  }                                                                 \
-  template <detail::ConstantFor<T> S>                               \
-  friend PINNJET_INLINE Jet operator op(const S& c, const Jet& f) { \
-    return reversed;                                                \
+#define PINNJET_WITH_CONSTANT(op, reversed)                  \
+  template <detail::ConstantFor<T> S>                        \
+  friend PINNJET_INLINE Jet operator op(const Jet& f, S c) { \
+    return Jet(f) op## = c;                                  \
+  }                                                          \
+  template <detail::ConstantFor<T> S>                        \
+  friend PINNJET_INLINE Jet operator op(S c, const Jet& f) { \
+    return reversed;                                         \
   }
   PINNJET_WITH_CONSTANT(+, f + c)
   PINNJET_WITH_CONSTANT(-, -f + c)
@@ -259,7 +260,7 @@ class Jet {
  private:
   /// A literal such as 0.5 or 2 takes the jet's precision.
   template <class S>
-  PINNJET_INLINE static auto operand(const S& c) {
+  PINNJET_INLINE static auto operand(S c) {
     if constexpr (std::is_arithmetic_v<S>) {
       return static_cast<Scalar>(c);
     } else {

@@ -154,6 +154,17 @@ inline constexpr bool is_partials = false;
 template <class... Requests>
 inline constexpr bool is_partials<Partials<Requests...>> = true;
 
+/// P in the tangent pass, where each component has its change beside it.
+template <class P>
+struct Tangent : P {};
+template <class P>
+inline constexpr bool is_partials<Tangent<P>> = true;
+
+template <class P>
+inline constexpr bool is_tangent = false;
+template <class P>
+inline constexpr bool is_tangent<Tangent<P>> = true;
+
 template <class Axes>
 struct OverAxes;
 template <int... Axes>

@@ -101,9 +101,13 @@ class Graph {
     const Index offset = wiring_.base + w.offset;
     const Slot in = wiring_.take(z);
     const Slot out = program_.allocate(w.rows(), true);
-    emit<detail::Dense<T, B>>(in, out,
-                              wiring_.engine.bank.template add<Pre>(offset, w.rows(), w.columns()),
-                              offset, wiring_.base + layer.bias.offset);
+    const auto& weights = wiring_.engine.bank.template add<Pre>(offset, w.rows(), w.columns());
+    const Index bias = wiring_.base + layer.bias.offset;
+    if constexpr (detail::is_tangent<P>) {
+      wiring_.engine.tangents->template emit_dense<Pre>(program_, in, out, weights, offset, bias);
+    } else {
+      emit<detail::Dense<T, B>>(in, out, weights, offset, bias);
+    }
     return wiring_.publish(out);
   }
 
@@ -151,7 +155,7 @@ class Graph {
     Index row = out.first;
     for (const Node& node : nodes) {
       const Slot in = wiring_.take(node);
-      emit<detail::Gather<T, B>>(in, Slot{row, in.rows});
+      emit<detail::Place<T, B>>(in, Slot{row, in.rows});
       out.trained = out.trained || in.trained;
       row += in.rows;
     }
@@ -180,7 +184,7 @@ class Graph {
     }
     const Slot in = wiring_.take(z);
     const Slot out = program_.allocate(std::ssize(entries), in.trained);
-    emit<detail::Gather<T, B>>(in, out, entries);
+    emit<detail::Gather<T, B>>(wiring_.engine.backend, in, out, entries);
     return wiring_.publish(out);
   }
 
@@ -271,7 +275,7 @@ PINNJET_COLD Program<T, B> compile(const Net& net, Engine<T, B>& engine, const P
     }
     wiring.program.output = wiring.take(graph.concatenate(results));
   }
-  wiring.program.components = P::size;
+  wiring.program.components = is_tangent<P> ? 2 * P::size : P::size;
   return std::move(wiring.program);
 }
 

@@ -3,6 +3,7 @@
 //
 // Each divides every row, or every column, of W by a number that depends on that line alone. A
 // policy gives the divisor δ and its slope ∂δ/∂w_j. A line whose divisor is zero is left as it is.
+// For the Hessian it also gives `slope_change`: how that slope changes when w_j and δ do.
 #pragma once
 
 #include <pinnjet/ad/scalar.hpp>
@@ -71,6 +72,9 @@ struct Equilibration {
   PINNJET_HD static double slope(const WeightLine<const T>& w, Index j, double norm) {
     return w[j] * (1 / norm);
   }
+  static double slope_change(double w, double w_change, double norm, double norm_change) {
+    return (w_change - w * norm_change / norm) / norm;
+  }
 };
 
 }  // namespace detail
@@ -109,6 +113,10 @@ struct Jacobi {
   PINNJET_HD static double slope(const WeightLine<const T>& w, Index j, double /*diagonal*/) {
     return j == w.index ? 1 : 0;
   }
+  static double slope_change(double /*w*/, double /*w_change*/, double /*diagonal*/,
+                             double /*diagonal_change*/) {
+    return 0;
+  }
 };
 
 namespace detail {
@@ -119,8 +127,9 @@ struct LineMap {
   const T* weights;
   T* result;
   Index rows, columns;
+  Index copies = 1;  // of each entry of the result, one after another
 
-  Index count() const { return P::lines == Lines::rows ? rows : columns; }
+  Index count() const { return (P::lines == Lines::rows ? rows : columns) * copies; }
 
   template <class U>
   PINNJET_HD WeightLine<U> line(U* matrix, Index i) const {
@@ -150,8 +159,10 @@ struct DivideLine : LineMap<P, T> {
 template <class P, class T>
 struct PullBackLine : LineMap<P, T> {
   PINNJET_HD void operator()(Index i) const {
-    const WeightLine<const T> w = this->line(this->weights, i);
-    const WeightLine<T> g = this->line(this->result, i);
+    const Index copies = this->copies;
+    const WeightLine<const T> w = this->line(this->weights, i / copies);
+    const WeightLine<T> g{this->result + (w.data - this->weights) * copies + i % copies, w.size,
+                          w.step * copies, w.index};
     const double divisor = P::divisor(w);
     if (this->vanishes(divisor)) return;
     const double inverse = 1 / divisor;

@@ -17,6 +17,9 @@
 namespace pinnjet::detail {
 
 template <std::floating_point T, Backend B>
+class Jacobian;
+
+template <std::floating_point T, Backend B>
 class Loss final : public LossBase {
  public:
   using Scalar = T;
@@ -99,7 +102,7 @@ class Loss final : public LossBase {
 
   /// A single term's pass leaves the losses of the last whole one as they are.
   void write_gradient(int term, Vector& gradient) {
-    evaluate(point(), spare_.data(), term, losses_.data() + (term < 0 ? 0 : host_losses_.size()));
+    evaluate(point(), spare_.data(), term, term < 0 ? losses_.data() : spare_losses());
     backend().download(staged_.data(), spare_.data(), size());
     gradient.resize(size());
     std::copy(staged_.begin(), staged_.end(), gradient.data());
@@ -137,6 +140,8 @@ class Loss final : public LossBase {
   }
 
  private:
+  friend class Jacobian<T, B>;
+
   struct Compiled {
     Program<T, B> program;
     Buffer<B, double> equation_weights;
@@ -270,9 +275,23 @@ class Loss final : public LossBase {
                               scalars_.data() + k, records_.data() + Index{k} * record_size});
     }
     backend().for_each(1, settle);
-    if (gradient == nullptr) return;
-    engine_.bank.pull_back(backend(), x, gradient);
-    for (const auto& [offset, count] : frozen_) backend().zero(gradient + offset, count);
+    if (gradient != nullptr) finish_gradient(x, gradient);
+  }
+
+  /// What follows the reverse sweep, for that many gradients side by side in the rows of a matrix.
+  void finish_gradient(const T* x, T* gradient, Index copies = 1) {
+    engine_.bank.pull_back(backend(), x, gradient, copies);
+    for (const auto& [offset, count] : frozen_) {
+      backend().zero(gradient + offset * copies, count * copies);
+    }
+  }
+
+  double* spare_losses() { return losses_.data() + host_losses_.size(); }
+
+  /// Where a worker adds its part of `gradient`.
+  T* share_of(int worker, T* gradient) {
+    if (gradient == nullptr || backend().workers() == 1) return gradient;
+    return gradients_.data() + worker * gradient_stride_;
   }
 
   /// Runs the chosen terms' tiles, and sums the records and gradients of all workers and ranks.
@@ -281,9 +300,7 @@ class Loss final : public LossBase {
     const int workers = backend().workers();
     backend().on_workers([&](int worker) {
       double* const records = records_.data() + worker * record_stride_;
-      T* const own = gradient == nullptr || workers == 1
-                         ? gradient
-                         : gradients_.data() + worker * gradient_stride_;
+      T* const own = share_of(worker, gradient);
       backend().zero(records, record_stride_);
       if (own != nullptr) backend().zero(own, size());
       Index turn = 0;

@@ -126,6 +126,7 @@ struct ResidualKernel {
   const T* parameters = nullptr;
   double* record = nullptr;
   bool for_adjoint = false;
+  bool seeded = false;
 
   PINNJET_INLINE static S as_number(const Jet<S, P>& jet) { return value(jet); }
   template <class V>
@@ -158,8 +159,9 @@ struct ResidualKernel {
     PINNJET_UNROLL
     for (int e = 0; e < equations; ++e) {
       const S r = as_number(item(result, e));
+      const auto own = static_cast<T>(share * equation_weights[e] * (squares ? 2 * value(r) : 1));
+      adjoint += (seeded ? *residuals.at(e, point) : own) * r;
       *residuals.at(e, point) = value(r);
-      adjoint += static_cast<T>(share * equation_weights[e] * (squares ? 2 * value(r) : 1)) * r;
     }
     if (!for_adjoint) return;
     PINNJET_UNROLL
@@ -183,16 +185,16 @@ class Linearise final : public Operation<T, B> {
       : kernel_(kernel), network_(network), residuals_(residuals), unknowns_(unknowns) {}
 
   void forward(const Frame<T, B>& f) const override {
-    f.backend.for_each(f.workspace.points, Kernel{kernel_.residual, kernel_.rows, kernel_.scalars,
-                                                  kernel_.equation_weights, kernel_.maps, f.tile,
-                                                  f[network_], f[residuals_], f[unknowns_],
-                                                  f.parameters, f.record, f.gradient != nullptr});
+    f.backend.for_each(
+        f.workspace.points,
+        Kernel{kernel_.residual, kernel_.rows, kernel_.scalars, kernel_.equation_weights,
+               kernel_.maps, f.tile, f[network_], f[residuals_], f[unknowns_], f.parameters,
+               f.record, f.gradient != nullptr, f.seeded});
   }
 
   void adjoint(const Frame<T, B>& f) const override {
     for (int k = 0; k < Unknowns; ++k) {
-      f.backend.add_row_sums(f[unknowns_].slice(k, 1).values(),
-                             f.gradient + kernel_.maps[k].offset);
+      f.add_row_sums(f[unknowns_].slice(k, 1).values(), kernel_.maps[k].offset);
     }
   }
 

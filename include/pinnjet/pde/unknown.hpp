@@ -44,11 +44,12 @@ struct UnknownMap {
   /// The unknown, and its derivative in θ.
   template <class T>
   PINNJET_HD Pair<T> operator()(T theta) const {
+    using std::exp;
     T shape = theta;
     T slope = 1;
-    if (kind == one_sided) shape = slope = std::exp(theta);
+    if (kind == one_sided) shape = slope = exp(theta);
     if (kind == two_sided) {
-      shape = 1 / (1 + std::exp(-theta));
+      shape = 1 / (1 + exp(-theta));
       slope = shape * (1 - shape);
     }
     return {T(origin) + T(extent) * shape, T(extent) * slope};

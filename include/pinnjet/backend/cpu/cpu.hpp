@@ -77,6 +77,10 @@ class Cpu {
     Index size_ = 0;
   };
 
+  /// Large dense matrices; see algebra.hpp.
+  template <class T>
+  class Algebra;
+
   /// Runs a step. Another backend may record the first call, if allowed to, and repeat that.
   struct Replay {
     void operator()(Cpu& /*backend*/, bool /*may_record*/, auto&& step) const {

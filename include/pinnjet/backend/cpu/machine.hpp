@@ -9,9 +9,10 @@
 #include <cstdlib>
 #include <string_view>
 
+#include <unistd.h>
+
 #if defined(_OPENMP)
 #include <omp.h>
-#include <unistd.h>
 #endif
 
 namespace pinnjet::detail {
@@ -64,6 +65,12 @@ inline int thread_count(int requested) {
 #else
   return 1;
 #endif
+}
+
+/// In bytes: this rank's share of the machine's.
+inline double physical_memory() {
+  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) /
+         ranks().local_size;
 }
 
 /// Advice for a build that uses the instruction set `in_use`; empty if there is little to gain.

@@ -55,6 +55,13 @@ class Blas {
           "multiplying a matrix by a vector");
   }
 
+  cublasHandle_t handle() const { return handle_.get(); }
+
+  static int narrow(Index extent) {
+    require<DeviceError>(extent <= INT_MAX, "a matrix extent of ", extent, " is beyond cuBLAS");
+    return static_cast<int>(extent);
+  }
+
  private:
   static constexpr std::size_t workspace_bytes = 32 << 20;  // what NVIDIA advises for Hopper
 
@@ -70,11 +77,6 @@ class Blas {
   template <class T>
   static cublasOperation_t operation(const Operand<T>& operand) {
     return operand.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-  }
-
-  static int narrow(Index extent) {
-    require<DeviceError>(extent <= INT_MAX, "a matrix extent of ", extent, " is beyond cuBLAS");
-    return static_cast<int>(extent);
   }
 
   DeviceMemory workspace_ = allocate(workspace_bytes);

@@ -89,6 +89,10 @@ class Cuda {
     Index size_ = 0;
   };
 
+  /// Large dense matrices; see algebra.hpp.
+  template <class T>
+  class Algebra;
+
   /// Runs the first step as it is, which loads every kernel. The second is recorded as a graph, and
   /// from then on a step is one launch.
   class Replay {

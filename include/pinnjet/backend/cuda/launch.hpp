@@ -93,6 +93,16 @@ struct AtEntry {
   }
 };
 
+template <class Kernel>
+struct OnOrBelowDiagonal {
+  Kernel kernel;
+
+  template <class V>
+  PINNJET_HD void run(Index row, Index column) const {
+    if (column <= row) kernel.template run<V>(row, column);
+  }
+};
+
 template <class T>
 struct EntryProduct {
   Block<T> a, b;

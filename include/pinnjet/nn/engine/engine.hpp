@@ -53,10 +53,14 @@ class PointTiles {
 };
 
 template <class T, class B>
+class TangentBank;
+
+template <class T, class B>
 class Engine {
  public:
   B backend;
   WeightBank<T, B> bank;
+  TangentBank<T, B>* tangents = nullptr;  // for the tangent pass
 
   explicit Engine(const Compute& compute) : backend(compute), workspaces_(backend.workers()) {}
 

@@ -83,8 +83,7 @@ class Activate final : public Operation<T, B> {
   void adjoint(const Frame<T, B>& f) const override {
     if constexpr (Trainable<A>) {
       for (int j = 0; j < parameter_count<A>; ++j) {
-        f.backend.add_dot(f[sensitivities_].slice(j * in_.rows, in_.rows), f[out_],
-                          f.gradient + offset_ + j);
+        f.add_dot(f[sensitivities_].slice(j * in_.rows, in_.rows), f[out_], offset_ + j);
       }
     }
     if (in_.trained) pull_through<P>(f, in_, out_);

@@ -52,8 +52,8 @@ class Dense final : public Operation<T, B> {
   }
 
   void adjoint(const Frame<T, B>& f) const override {
-    f.backend.add_row_sums(f[out_].values(), f.gradient + bias_);
-    f.backend.add_outer(f[out_], f[in_], f.gradient + weight_, f.scratch);
+    f.add_row_sums(f[out_].values(), bias_);
+    f.add_outer(f[out_], f[in_], weight_);
     if (in_.trained) f.backend.multiply_transposed(weights_, f[out_], f[in_]);
   }
 
@@ -91,35 +91,66 @@ class Sum final : public Operation<T, B> {
   T factor_;
 };
 
-/// Copies rows of `in` to consecutive rows of `out`. Rows left behind get a zero adjoint.
+/// Moves `in` to `out`, a part of a longer node.
+template <class T, class B>
+class Place final : public Operation<T, B> {
+ public:
+  Place(Slot in, Slot out) : in_(in), out_(out) {}
+  void forward(const Frame<T, B>& f) const override { blend(f, in_, out_); }
+  void adjoint(const Frame<T, B>& f) const override { blend(f, out_, in_); }
+
+ private:
+  Slot in_, out_;
+};
+
+/// Row i of `to` is the sum of the rows lists[lists[i]] … lists[lists[i + 1] − 1] of `from`.
+template <class T>
+struct RowSums {
+  const int* lists;
+  Block<T> from, to;
+
+  template <class V>
+  PINNJET_INLINE void run(Index row, Index column) const {
+    V sum = T(0);
+    for (int k = lists[row]; k < lists[row + 1]; ++k) sum += load<V>(from.at(lists[k], column));
+    store(to.at(row, column), sum);
+  }
+};
+
+/// Copies rows of `in` to consecutive rows of `out`, in one kernel however many they are. A row's
+/// adjoint is the sum of those of its copies.
 template <class T, class B>
 class Gather final : public Operation<T, B> {
  public:
-  /// An empty list takes every row.
-  Gather(Slot in, Slot out, std::vector<int> rows = {})
-      : in_(in), out_(out), rows_(std::move(rows)) {}
+  Gather(B& backend, Slot in, Slot out, const std::vector<int>& rows) : in_(in), out_(out) {
+    std::vector<std::vector<int>> sources, copies(in.rows);
+    for (const int row : rows) {
+      copies[row].push_back(static_cast<int>(sources.size()));
+      sources.push_back({row});
+    }
+    sources_ = to_backend(backend, flattened(sources));
+    copies_ = to_backend(backend, flattened(copies));
+  }
 
   void forward(const Frame<T, B>& f) const override {
-    if (rows_.empty()) blend(f, in_, out_);
-    for (Index i = 0; i < std::ssize(rows_); ++i) blend(f, row(in_, rows_[i]), row(out_, i));
+    f.backend.for_each_pack(f[out_], RowSums<T>{sources_.data(), f[in_], f[out_]});
   }
 
   void adjoint(const Frame<T, B>& f) const override {
-    if (rows_.empty()) {
-      blend(f, out_, in_);
-      return;
-    }
-    f.backend.zero(f[in_].data, in_.rows * f.workspace.stride);
-    for (Index i = 0; i < std::ssize(rows_); ++i) {
-      blend<T>(f, row(out_, i), row(in_, rows_[i]), 1, 1);
-    }
+    f.backend.for_each_pack(f[in_], RowSums<T>{copies_.data(), f[out_], f[in_]});
   }
 
  private:
-  static Slot row(const Slot& slot, Index i) { return {slot.first + i, 1}; }
+  /// Where each list starts and the last ends, then the lists.
+  static std::vector<int> flattened(const std::vector<std::vector<int>>& lists) {
+    std::vector<int> flat{static_cast<int>(lists.size()) + 1};
+    for (const auto& list : lists) flat.push_back(flat.back() + static_cast<int>(list.size()));
+    for (const auto& list : lists) flat.insert(flat.end(), list.begin(), list.end());
+    return flat;
+  }
 
   Slot in_, out_;
-  std::vector<int> rows_;
+  Buffer<B, int> sources_, copies_;
 };
 
 }  // namespace pinnjet::detail

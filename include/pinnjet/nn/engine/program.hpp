@@ -5,7 +5,7 @@
 // its inputs where it read them.
 #pragma once
 
-#include <pinnjet/backend/backend.hpp>
+#include <pinnjet/nn/engine/point_gradients.hpp>
 
 #include <memory>
 #include <vector>
@@ -29,8 +29,27 @@ struct Frame {
   T* gradient;  // null in a pass without a reverse sweep
   T* scratch;
   double* record = nullptr;  // where a residual reports
+  bool seeded = false;       // the residuals' adjoints are given, in the residuals' place
+  Block<T> per_point{};      // if set, parameters × points, and the gradient is not summed
+  Index changes = 0;  // in the tangent pass: from a parameter, or its gradient, to its change
 
   Block<T> operator[](const Slot& slot) const { return workspace.slice(slot.first, slot.rows); }
+
+  // The three ways to add to the gradient, from the parameter at `offset` on.
+  void add_row_sums(const Block<T>& block, Index offset) const {
+    if (per_point.data == nullptr) return backend.add_row_sums(block, gradient + offset);
+    backend.for_each_pack(block, AddEntries<T>{block, per_point.slice(offset, block.rows)});
+  }
+  void add_outer(const Block<T>& out, const Block<T>& in, Index offset) const {
+    if (per_point.data == nullptr) return backend.add_outer(out, in, gradient + offset, scratch);
+    backend.for_each_pack(out.values(),
+                          AddPointOuter<T>{out, in, per_point.slice(offset, out.rows * in.rows)});
+  }
+  void add_dot(const Block<T>& a, const Block<T>& b, Index offset) const {
+    if (per_point.data == nullptr) return backend.add_dot(a, b, gradient + offset);
+    const Block<T> row = per_point.slice(offset, 1);
+    backend.for_each_pack(row, AddPointDot<T>{a, b, row});
+  }
 };
 
 template <class T, class B>

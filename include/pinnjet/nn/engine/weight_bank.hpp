@@ -44,19 +44,20 @@ class WeightBank {
     for (const auto& entry : entries_) {
       const T* matrix = parameters + entry->offset;
       if (entry->divide != nullptr) {
-        entry->divide(backend, entry->weights, matrix, entry->effective.data());
+        entry->divide(backend, entry->weights, matrix, entry->effective.data(), 1);
         matrix = entry->effective.data();
       }
       backend.prepare(entry->weights, matrix);
     }
   }
 
-  /// From the gradient in the weights as used to the gradient in the weights as stored.
-  void pull_back(B& backend, const T* parameters, T* gradient) const {
+  /// From the gradient in the weights as used to the gradient in the weights as stored. Each
+  /// parameter has `copies` entries, one after another.
+  void pull_back(B& backend, const T* parameters, T* gradient, Index copies) const {
     for (const auto& entry : entries_) {
       if (entry->pull_back == nullptr) continue;
       entry->pull_back(backend, entry->weights, parameters + entry->offset,
-                       gradient + entry->offset);
+                       gradient + entry->offset * copies, copies);
     }
   }
 
@@ -66,7 +67,7 @@ class WeightBank {
     for (const auto& entry : entries_) {
       if (entry->project == nullptr || is_frozen(entry->offset)) continue;
       T* matrix = parameters + entry->offset;
-      entry->project(backend, entry->weights, matrix, matrix);
+      entry->project(backend, entry->weights, matrix, matrix, 1);
     }
   }
 
@@ -78,7 +79,7 @@ class WeightBank {
   }
 
  private:
-  using Map = void (*)(B&, const Weights&, const T*, T*);
+  using Map = void (*)(B&, const Weights&, const T*, T*, Index);
 
   struct Entry {
     Index offset;
@@ -90,8 +91,8 @@ class WeightBank {
   };
 
   template <class Kernel>
-  static void map_lines(B& backend, const Weights& shape, const T* from, T* to) {
-    const Kernel kernel{{from, to, shape.rows, shape.columns}};
+  static void map_lines(B& backend, const Weights& shape, const T* from, T* to, Index copies) {
+    const Kernel kernel{{from, to, shape.rows, shape.columns, copies}};
     backend.for_each(kernel.count(), kernel);
   }
 

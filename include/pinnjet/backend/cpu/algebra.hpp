@@ -1,0 +1,204 @@
+// Large dense matrices on the CPU, for the second-order optimisers and the NTK. The products cut
+// their operands into pieces that fit the caches, and use the register patch of the layers.
+#pragma once
+
+#include <pinnjet/backend/cpu/cpu.hpp>
+
+#include <algorithm>
+#include <atomic>
+
+namespace pinnjet {
+inline namespace PINNJET_ISA {
+
+/// See `detail::AlgebraFor`. The bits of a product do not depend on the number of threads.
+template <class T>
+class Cpu::Algebra {
+  using V = detail::Pack<T>;
+  static constexpr Index width = detail::pack_width<T>;
+  static constexpr Index strip = detail::patch_packs * width;  // of B: it stays in level 1
+  static constexpr Index slab = 256;                           // of the depth
+  static constexpr Index band = 96;                            // of A: it stays in level 2
+
+ public:
+  explicit Algebra(Cpu& backend) : backend_(backend) {}
+
+  static double capacity() { return detail::physical_memory(); }
+
+  void add_products(T factor, const Block<T>& a, const Block<T>& b, const Block<T>& c,
+                    bool transposed) {
+    const Index depth = transposed ? a.rows : a.points;
+    const Index strips = detail::ceil_div(c.points, strip);
+    const Index bands = detail::ceil_div(c.rows, band);
+    const Index band_size = band * detail::padded<T>(slab);
+    grow(packed_, strips * strip * slab);
+    grow(scratch_, transposed ? backend_.workers() * band_size : 0);
+    for (Index k = 0; k < depth; k += slab) {
+      const Index count = std::min(slab, depth - k);
+      share(detail::ceil_div(c.points, band), [&](int /*worker*/, Index job) {
+        for (Index j = job * band; j < std::min((job + 1) * band, c.points); j += strip) {
+          pack(factor, b, transposed, {j, std::min(strip, c.points - j)}, {k, count});
+        }
+      });
+      share(bands, [&](int worker, Index job) {
+        const Index first = (bands - 1 - job) * band;  // the longest rows of a triangle go first
+        Block<T> left{nullptr, std::min(band, c.rows - first), count, 1, a.stride};
+        if (transposed) {
+          left.data = scratch_.data() + worker * band_size;
+          left.stride = detail::padded<T>(slab);
+          detail::transpose<T>({a.at(k, first), count, left.rows, 1, a.stride}, left.data,
+                               left.stride);
+        } else {
+          left.data = a.at(first, k);
+        }
+        multiply_band(left, c, first, a.data == b.data);
+      });
+    }
+  }
+
+  /// Each worker turns a few rows into columns, and substitutes in all of them at once.
+  void divide_by_transpose(const Block<T>& lower, const Block<T>& x) {
+    constexpr int packs = 6;
+    constexpr Index rows = packs * width;
+    const Index size = detail::round_up(lower.rows, width) * rows;
+    grow(scratch_, backend_.workers() * size);
+    share(detail::ceil_div(x.rows, rows), [&](int worker, Index job) {
+      const Block<T> part = x.slice(job * rows, std::min(rows, x.rows - job * rows));
+      T* const turned = scratch_.data() + worker * size;
+      detail::transpose(part, turned, rows);
+      for (Index j = 0; j < lower.rows; ++j) {
+        V sums[packs];
+        PINNJET_UNROLL
+        for (int p = 0; p < packs; ++p) sums[p] = detail::load<V>(turned + j * rows + p * width);
+        for (Index k = 0; k < j; ++k) {
+          const V entry = -*lower.at(j, k);
+          PINNJET_UNROLL
+          for (int p = 0; p < packs; ++p) {
+            sums[p] += entry * detail::load<V>(turned + k * rows + p * width);
+          }
+        }
+        const T inverse = 1 / *lower.at(j, j);
+        PINNJET_UNROLL
+        for (int p = 0; p < packs; ++p) {
+          detail::store(turned + j * rows + p * width, sums[p] * inverse);
+        }
+      }
+      for (Index i = 0; i < part.rows; ++i) {
+        for (Index j = 0; j < lower.rows; ++j) *part.at(i, j) = turned[j * rows + i];
+      }
+    });
+  }
+
+  static void solve_factored(const Block<T>& lower, T* x) {
+    for (Index i = 0; i < lower.rows; ++i) {
+      x[i] = (x[i] - dot(lower.at(i, 0), x, i)) / *lower.at(i, i);
+    }
+    for (Index i = lower.rows; i-- > 0;) {
+      x[i] /= *lower.at(i, i);
+      add_multiple(-x[i], lower.at(i, 0), x, i);
+    }
+  }
+
+  /// Each row is read once, and serves as a column too.
+  void multiply_symmetric(const Block<T>& lower, const T* x, T* y) {
+    const Index n = lower.rows;
+    const Index stride = detail::padded<T>(n);
+    const int workers = backend_.workers();
+    grow(scratch_, workers * stride);
+    backend_.on_workers([&](int worker) {
+      T* const own = scratch_.data() + worker * stride;
+      std::fill_n(own, n, T{});
+      for (Index i = split(n, worker); i < split(n, worker + 1); ++i) {
+        own[i] += dot(lower.at(i, 0), x, i + 1);
+        add_multiple(x[i], lower.at(i, 0), own, i);
+      }
+    });
+    std::copy_n(scratch_.data(), n, y);
+    for (int k = 1; k < workers; ++k) add_multiple(1, scratch_.data() + k * stride, y, n);
+  }
+
+  template <class Kernel>
+  void for_each_lower(const Block<T>& shape, const Kernel& shared) {
+    backend_.on_workers([&](int worker) {
+      const Kernel kernel = shared;
+      for (Index i = split(shape.rows, worker); i < split(shape.rows, worker + 1); ++i) {
+        for (Index j = 0; j <= i; j += width) kernel.template run<V>(i, j);
+      }
+    });
+  }
+
+ private:
+  struct Range {
+    Index first, count;
+  };
+
+  static void grow(Buffer<T>& buffer, Index size) {
+    if (buffer.size() < size) buffer = Buffer<T>(size);
+  }
+
+  /// Where a worker's rows of a triangle start, for equal areas.
+  Index split(Index rows, int worker) const {
+    const double area = static_cast<double>(worker) / backend_.workers();
+    return static_cast<Index>(std::lround(static_cast<double>(rows) * std::sqrt(area)));
+  }
+
+  /// Whoever is free takes the next job.
+  template <std::invocable<int, Index> Work>
+  void share(Index jobs, Work work) const {
+    std::atomic<Index> next = 0;
+    backend_.on_workers([&](int worker) {
+      for (Index job = next++; job < jobs; job = next++) work(worker, job);
+    });
+  }
+
+  void pack(T factor, const Block<T>& b, bool transposed, Range columns, Range depth) const {
+    T* const to = packed_.data() + columns.first * slab;
+    if (transposed) {
+      for (Index k = 0; k < depth.count; ++k) {
+        const T* from = b.at(depth.first + k, columns.first);
+        std::fill(std::copy_n(from, columns.count, to + k * strip), to + (k + 1) * strip, T{});
+      }
+    } else {
+      detail::transpose<T>(
+          {b.at(columns.first, depth.first), columns.count, depth.count, 1, b.stride}, to, strip);
+    }
+    for (Index i = 0; factor != 1 && i < depth.count * strip; i += width) {
+      detail::store(to + i, factor * detail::load<V>(to + i));
+    }
+  }
+
+  void multiply_band(const Block<T>& left, const Block<T>& c, Index first, bool triangle) const {
+    const Index end = triangle ? first + left.rows : c.points;
+    for (Index j = 0; j < end; j += strip) {
+      const Index above = triangle ? std::max<Index>(j - first, 0) : 0;
+      const Index skipped = above / detail::patch_rows * detail::patch_rows;
+      for (Index i = skipped; i < left.rows; ++i)
+        __builtin_prefetch(c.at(first + i, j + strip), 1, 2);
+      detail::multiply<T>({left.at(skipped, 0), left.stride, packed_.data() + j * slab, strip,
+                           c.at(first + skipped, j), c.stride, left.points, true},
+                          left.rows - skipped, std::min(strip, c.points - j));
+    }
+  }
+
+  static T dot(const T* a, const T* b, Index count) {
+    T lanes[width];
+    detail::store(lanes, detail::partial_dot(a, b, count));
+    T sum = 0;
+    for (const T lane : lanes) sum += lane;
+    for (Index i = count / width * width; i < count; ++i) sum += a[i] * b[i];
+    return sum;
+  }
+
+  static void add_multiple(T factor, const T* x, T* y, Index count) {
+    Index i = 0;
+    for (; i + width <= count; i += width) {
+      detail::store(y + i, detail::load<V>(y + i) + factor * detail::load<V>(x + i));
+    }
+    for (; i < count; ++i) y[i] += factor * x[i];
+  }
+
+  Cpu& backend_;
+  Buffer<T> packed_, scratch_;
+};
+
+}  // namespace PINNJET_ISA
+}  // namespace pinnjet

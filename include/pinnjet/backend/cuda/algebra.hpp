@@ -1,0 +1,75 @@
+// Large dense matrices on the GPU, for the second-order optimisers and the NTK. To cuBLAS, a
+// row-major lower triangle is the upper triangle of the transpose.
+#pragma once
+
+#include <pinnjet/backend/cuda/cuda.hpp>
+
+namespace pinnjet {
+
+/// See `detail::AlgebraFor`.
+template <class T>
+class Cuda::Algebra {
+  using Blas = detail::gpu::Blas;
+
+ public:
+  explicit Algebra(Cuda& backend) : backend_(backend) {}
+
+  double capacity() const {
+    backend_.make_current();
+    return static_cast<double>(detail::gpu::free_memory());
+  }
+
+  void add_products(T factor, const Block<T>& a, const Block<T>& b, const Block<T>& c,
+                    bool transposed) const {
+    const T one = 1;
+    const int depth = Blas::narrow(transposed ? a.rows : a.points);
+    const cublasOperation_t left = transposed ? CUBLAS_OP_N : CUBLAS_OP_T;
+    const cublasOperation_t right = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    detail::gpu::check(
+        a.data == b.data
+            ? cublasDsyrk(handle(), CUBLAS_FILL_MODE_UPPER, left, rows(c), depth, &factor, a.data,
+                          stride(a), &one, c.data, stride(c))
+            : cublasDgemm(handle(), left, right, Blas::narrow(c.points), rows(c), depth, &factor,
+                          b.data, stride(b), a.data, stride(a), &one, c.data, stride(c)),
+        "multiplying matrices");
+  }
+
+  void divide_by_transpose(const Block<T>& lower, const Block<T>& x) const {
+    const T one = 1;
+    detail::gpu::check(cublasDtrsm(handle(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_T,
+                                   CUBLAS_DIAG_NON_UNIT, rows(lower), rows(x), &one, lower.data,
+                                   stride(lower), x.data, stride(x)),
+                       "solving triangular systems");
+  }
+
+  void solve_factored(const Block<T>& lower, T* x) const {
+    for (const cublasOperation_t operation : {CUBLAS_OP_T, CUBLAS_OP_N}) {
+      detail::gpu::check(
+          cublasDtrsv(handle(), CUBLAS_FILL_MODE_UPPER, operation, CUBLAS_DIAG_NON_UNIT,
+                      rows(lower), lower.data, stride(lower), x, 1),
+          "solving a triangular system");
+    }
+  }
+
+  void multiply_symmetric(const Block<T>& lower, const T* x, T* y) const {
+    const T one = 1;
+    const T zero = 0;
+    detail::gpu::check(cublasDsymv(handle(), CUBLAS_FILL_MODE_UPPER, rows(lower), &one, lower.data,
+                                   stride(lower), x, 1, &zero, y, 1),
+                       "multiplying a symmetric matrix by a vector");
+  }
+
+  template <class Kernel>
+  void for_each_lower(const Block<T>& shape, const Kernel& kernel) const {
+    backend_.for_each_pack(shape, detail::gpu::OnOrBelowDiagonal<Kernel>{kernel});
+  }
+
+ private:
+  cublasHandle_t handle() const { return backend_.blas().handle(); }
+  static int rows(const Block<T>& block) { return Blas::narrow(block.rows); }
+  static int stride(const Block<T>& block) { return Blas::narrow(block.stride); }
+
+  Cuda& backend_;
+};
+
+}  // namespace pinnjet

@@ -8,8 +8,10 @@
 #include <pinnjet/nn/fourier.hpp>
 #include <pinnjet/nn/mlp.hpp>
 #include <pinnjet/nn/pinnsformer.hpp>
+#include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/optim/first_order.hpp>
 #include <pinnjet/optim/lbfgs.hpp>
+#include <pinnjet/optim/levenberg_marquardt.hpp>
 #include <pinnjet/optim/sequence.hpp>
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/pde/objective.hpp>

@@ -81,6 +81,12 @@ Block<T> as_row(T* data, Index size) {
   return {data, 1, size, 1, size};
 }
 
+/// Ends the message of an optimiser that has stalled.
+template <class T>
+inline constexpr const char* rounding_remark =
+    sizeof(T) == 4 ? ": float's rounding hides any further decrease; train in double to go on"
+                   : " by more than its rounding";
+
 inline void require_exact_gradient(bool exact, const char* optimizer) {
   require(exact, optimizer,
           " needs the loss's true gradient, which a detached or rescaled preconditioner does not "

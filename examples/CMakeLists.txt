@@ -57,6 +57,23 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+# Runs a diagnostic example at tiny sizes. `member` names a number that its last run must have.
+function(add_diagnostic_test example member)
+  set(out "${CMAKE_CURRENT_BINARY_DIR}/results/example_${example}")
+  set(command $<TARGET_FILE:${example}> ${ARGN} --out "${out}")
+  add_test(NAME example_${example}
+           COMMAND "${CMAKE_COMMAND}" "-Dcommand=${command}" "-Dout=${out}" -Dmember=${member} -P
+                   "${PROJECT_SOURCE_DIR}/tests/examples/check_diagnostic.cmake")
+  set_tests_properties(example_${example} PROPERTIES LABELS examples TIMEOUT 300)
+endfunction()
+
+if(TARGET pinnjet::analysis)
+  add_diagnostic_test(ntk rel_l2 --points 4,8 --widths 8,16 --epochs 3)
+  add_diagnostic_test(lipschitz lipschitz --points 3 --widths 8,16 --seeds 2)
+  add_diagnostic_test(landscape rel_l2 --width 6 --points 40 --probe 20 --epochs 2 --looks 1)
+  add_diagnostic_test(conditioning rel_l2 --draws 20 --depth 3 --width 8 --points 20 --epochs 3)
+endif()
+
 # These check their own accuracy, and take minutes: ctest --preset slow
 file(GLOB sources CONFIGURE_DEPENDS problems/*.cpp)
 foreach(source IN LISTS sources)

@@ -9,13 +9,10 @@ int main() {
   const auto bending = pj::equation<pj::Partials<pj::D<x, x, x, x>>>(
       [](auto /*at*/, auto u) { return pj::d<x, x, x, x>(u) + 1; });
 
-  // The deflection is a few thousandths, so the conditions on it need weight to count.
   pj::Problem problem(pj::interior("bending", pj::grid(beam, 64), bending),
-                      pj::dirichlet("held", ends, 0.0).weighted(1e3),
-                      pj::neumann("clamped", ends, 0.0).weighted(1e2));
+                      pj::dirichlet("held", ends, 0.0), pj::neumann("clamped", ends, 0.0));
 
-  pj::Mlp<> net({1, 16, 1}, {}, {.inputs = pj::Inputs(beam)});
-  pj::train(net, problem, pj::Lbfgs{}, {.steps = 5000}, pj::Progress{});
+  const auto net = pj::solve(problem, {}, pj::Progress{}).network;
 
   const auto exact = [](pj::Point at) { return -std::pow(at[x] * (1 - at[x]), 2) / 24; };
   return is_accurate(net, pj::uniform(beam, 1000), exact) ? 0 : 1;

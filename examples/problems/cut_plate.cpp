@@ -11,13 +11,12 @@ int main() {
   const auto poisson = pj::equation<pj::Partials<pj::Laplacian<x, y>>>(
       [](auto at, auto u) { return pj::laplacian(u) - at.data(); });
 
-  // A second derivative on a scale ℓ = 0.2 is u/ℓ², so ℓ⁴ puts the two terms on one footing.
-  pj::Problem problem(pj::interior("poisson", pj::sobol(plate, 2048), poisson)
-                          .with_data([&](pj::Point at) { return 0.1 / std::pow(r(at), 3); })
-                          .weighted(std::pow(0.2, 4)),
-                      pj::dirichlet("edge", pj::sobol(plate.boundary(), 400), exact));
+  pj::Problem problem(
+      pj::interior("poisson", pj::sobol(plate, 2048), poisson).with_data([&](pj::Point at) {
+        return 0.1 / std::pow(r(at), 3);
+      }),
+      pj::dirichlet("edge", pj::sobol(plate.boundary(), 400), exact));
 
-  pj::Mlp<> net({2, 20, 20, 20, 1}, {}, {.inputs = pj::Inputs(square), .init = pj::XavierNormal{}});
-  pj::train(net, problem, pj::Lbfgs{.history = 100}, {.steps = 10'000}, pj::Progress{});
+  const auto net = pj::solve(problem, {}, pj::Progress{}).network;
   return is_accurate(net, pj::uniform(plate, 10'000), exact) ? 0 : 1;
 }

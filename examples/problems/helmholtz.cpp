@@ -8,7 +8,7 @@ constexpr double k = 5;
 int main() {
   const pj::Box duct({0}, {1});
   const auto helmholtz = pj::equation<pj::Partials<pj::D<x, x>>, 2>([](auto /*at*/, auto p) {
-    return std::array{d<x, x>(p[0]) / (k * k) + value(p[0]), d<x, x>(p[1]) / (k * k) + value(p[1])};
+    return std::array{d<x, x>(p[0]) + k * k * value(p[0]), d<x, x>(p[1]) + k * k * value(p[1])};
   });
   const auto radiation = pj::equation<pj::Partials<pj::D<x>>, 2>([](auto /*at*/, auto p) {
     return std::array{d<x>(p[0]) - k * value(p[1]), d<x>(p[1]) + k * value(p[0])};
@@ -19,8 +19,7 @@ int main() {
       pj::derivative_condition<x>("source", pj::uniform(duct.lower(x), 1), std::array{0.0, k}),
       pj::condition("outlet", pj::uniform(duct.upper(x), 1), radiation));
 
-  pj::Mlp<> net({1, 20, 2}, {}, {.inputs = pj::Inputs(duct)});
-  pj::train(net, problem, pj::Lbfgs{}, {.steps = 5000}, pj::Progress{});
+  const auto net = pj::solve(problem, {}, pj::Progress{}).network;
 
   const auto exact = [](pj::Point at) {
     return std::array{-std::cos(k * at[x]), std::sin(k * at[x])};

@@ -19,10 +19,9 @@ int main() {
   pj::Problem problem(pj::interior("kdv", pj::sobol(domain, 256), kdv)
                           .with_data(f)
                           .learning(pj::Unknown{"A", 0}, pj::Unknown{"B", 0}, pj::Unknown{"C", 0}),
-                      pj::dirichlet("observed", pj::grid(domain, {16, 16}), exact).weighted(100));
+                      pj::dirichlet("observed", pj::grid(domain, {16, 16}), exact));
 
-  pj::Mlp<> net({2, 16, 16, 1}, {}, {.inputs = pj::Inputs(domain)});
-  pj::train(net, problem, pj::Lbfgs{.history = 100}, {.steps = 15'000}, pj::Progress{});
+  const auto net = pj::solve(problem, {}, pj::Progress{}).network;
 
   const double a = problem.unknown("A");
   const double b = problem.unknown("B");

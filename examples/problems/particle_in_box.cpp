@@ -10,13 +10,11 @@ int main() {
       [](auto /*at*/, auto psi) { return (pj::d<x, x>(psi) + pi<> * pi<> * pj::value(psi)) / 2; });
   const auto density = pj::equation([](auto /*at*/, auto psi) { return psi * psi; });
 
-  pj::Problem problem(pj::interior("schroedinger", pj::grid(box, 64), schroedinger).weighted(0.01),
+  pj::Problem problem(pj::interior("schroedinger", pj::grid(box, 64), schroedinger),
                       pj::dirichlet("walls", pj::uniform(box.boundary(), 2), 0.0),
                       pj::integral_condition("norm", pj::grid(box, 201), density, 1));
 
-  pj::Mlp<> net({1, 16, 1}, {}, {.inputs = pj::Inputs(box)});
-  pj::train(net, problem, pj::then(pj::Adam{.rate = 1e-2}, 500, pj::Lbfgs{}), {.steps = 3000},
-            pj::Progress{});
+  const auto net = pj::solve(problem, {}, pj::Progress{}).network;
 
   const double sign = net.predict(pj::Matrix::Constant(1, 1, 0.5))(0) > 0 ? 1 : -1;
   const auto exact = [&](pj::Point at) { return sign * std::sqrt(2) * std::sin(pi<> * at[x]); };

@@ -10,15 +10,13 @@ int main() {
   const auto wave = pj::equation<pj::Partials<pj::D<x, x>, pj::D<t, t>>>(
       [](auto /*at*/, auto u) { return pj::d<t, t>(u) - pj::d<x, x>(u); });
 
-  pj::Problem problem(pj::interior("wave", pj::sobol(domain, 512), wave).weighted(1e-3),
+  pj::Problem problem(pj::interior("wave", pj::sobol(domain, 512), wave),
                       pj::dirichlet("ends", pj::grid(domain.faces(x), 128), 0.0),
                       pj::dirichlet("shape", start, [](auto at) { return sin(pi<> * at[x]) / 2; }),
-                      pj::initial_velocity<t>("velocity", start, [](auto at) {
-                        return pi<> * sin(3 * pi<> * at[x]);
-                      }).weighted(0.03));
+                      pj::initial_velocity<t>(
+                          "velocity", start, [](auto at) { return pi<> * sin(3 * pi<> * at[x]); }));
 
-  pj::Mlp<double, pj::Sine> net({2, 24, 24, 1}, {.frequency = 2}, {.inputs = pj::Inputs(domain)});
-  pj::train(net, problem, pj::Lbfgs{.history = 100}, {.steps = 10'000}, pj::Progress{});
+  const auto net = pj::solve(problem, {}, pj::Progress{}).network;
 
   const auto exact = [](pj::Point at) {
     return sin(pi<> * at[x]) * cos(pi<> * at[t]) / 2 +

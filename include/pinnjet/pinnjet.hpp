@@ -19,6 +19,7 @@
 #include <pinnjet/train/marching.hpp>
 #include <pinnjet/train/progress.hpp>
 #include <pinnjet/train/resampling.hpp>
+#include <pinnjet/train/solve.hpp>
 #include <pinnjet/train/train.hpp>
 #include <pinnjet/train/weighting.hpp>
 

@@ -45,25 +45,39 @@ Constrained<Net, Outputs, Function> constrained(const Net& net, const Function& 
   return {net, function};
 }
 
-/// Several networks side by side: the outputs of the first, then those of the next. Their
-/// parameters are named "net0.…", "net1.…". `Inputs::only` gives each its own coordinates.
-template <Network First, Network... Others>
-class Joint : public NetworkBase<Joint<First, Others...>, typename First::Scalar,
-                                 typename First::BackendType> {
-  using T = typename First::Scalar;
-  using B = typename First::BackendType;
-  static_assert((std::same_as<typename Others::Scalar, T> && ...) &&
-                    (std::same_as<typename Others::BackendType, B> && ...),
-                "the networks of a Joint must have one precision and one backend");
+namespace detail {
+
+/// Several networks on the same coordinates. Their parameters are named "net0.…", "net1.…".
+template <class Derived, class First, class... Others>
+class Ensemble : public NetworkBase<Derived, typename First::Scalar, typename First::BackendType> {
+  static_assert((std::same_as<typename Others::Scalar, typename First::Scalar> && ...) &&
+                    (std::same_as<typename Others::BackendType, typename First::BackendType> &&
+                     ...),
+                "networks that are combined must have one precision and one backend");
 
  public:
-  explicit Joint(const First& first, const Others&... others) : parts_(first, others...) {
+  int inputs() const { return std::get<0>(parts_).inputs(); }
+
+  std::vector<SlopeRecovery> slope_recovery() const {
+    std::vector<SlopeRecovery> all;
+    for_each_part([&](const auto& part, Index offset) {
+      for (SlopeRecovery term : slope_recovery_of(part)) {
+        for (Index& slope : term.offsets) slope += offset;
+        all.push_back(term);
+      }
+    });
+    return all;
+  }
+
+ protected:
+  Ensemble(const char* kind, const First& first, const Others&... others)
+      : parts_(first, others...) {
     int k = 0;
     for_each_part([&](const auto& part, Index offset) {
-      detail::require(part.inputs() == inputs(), "Joint: network ", k, " takes ", part.inputs(),
-                      " coordinates but network 0 takes ", inputs(),
-                      "; to ignore some, use Inputs(domain).only({...})");
-      const std::string prefix = detail::text("net", k++, ".");
+      require(part.inputs() == inputs(), kind, ": network ", k, " takes ", part.inputs(),
+              " coordinates but network 0 takes ", inputs(),
+              "; to ignore some, use Inputs(domain).only({...})");
+      const std::string prefix = text("net", k++, ".");
       for (const ParameterBlock& block : part.parameters().blocks()) {
         this->parameters().add(prefix + block.name, block.shape);
         this->parameters().freeze(prefix + block.name, block.frozen);
@@ -73,43 +87,23 @@ class Joint : public NetworkBase<Joint<First, Others...>, typename First::Scalar
     });
   }
 
-  int inputs() const { return std::get<0>(parts_).inputs(); }
-
-  int outputs() const {
-    int total = 0;
-    for_each_part([&](const auto& part, Index /*offset*/) { total += part.outputs(); });
-    return total;
-  }
-
-  std::string name() const {
-    std::string names;
+  std::string names() const {
+    std::string all;
     for_each_part([&](const auto& part, Index /*offset*/) {
-      names += (names.empty() ? "" : "; ") + part.name();
-    });
-    return "joint(" + names + ")";
-  }
-
-  std::vector<detail::SlopeRecovery> slope_recovery() const {
-    std::vector<detail::SlopeRecovery> all;
-    for_each_part([&](const auto& part, Index offset) {
-      for (detail::SlopeRecovery term : detail::slope_recovery_of(part)) {
-        for (Index& slope : term.offsets) slope += offset;
-        all.push_back(term);
-      }
+      all += (all.empty() ? "" : "; ") + part.name();
     });
     return all;
   }
 
-  template <PartialSet P>
-  Node build(Graph<T, B, P>& graph, Node coordinates) const {
+  template <class G>
+  std::vector<Node> build_parts(G& graph, Node coordinates) const {
     std::vector<Node> results;
     for_each_part([&](const auto& part, Index offset) {
       results.push_back(graph.include(part, offset, coordinates));
     });
-    return graph.concatenate(results);
+    return results;
   }
 
- private:
   template <class Visit>
   void for_each_part(Visit visit) const {
     Index offset = 0;
@@ -120,7 +114,73 @@ class Joint : public NetworkBase<Joint<First, Others...>, typename First::Scalar
         parts_);
   }
 
+ private:
   std::tuple<First, Others...> parts_;
+};
+
+}  // namespace detail
+
+/// Several networks side by side: the outputs of the first, then those of the next. Their
+/// parameters are named "net0.…", "net1.…". `Inputs::only` gives each its own coordinates.
+template <Network First, Network... Others>
+class Joint : public detail::Ensemble<Joint<First, Others...>, First, Others...> {
+ public:
+  explicit Joint(const First& first, const Others&... others)
+      : Joint::Ensemble("Joint", first, others...) {}
+
+  int outputs() const {
+    int total = 0;
+    this->for_each_part([&](const auto& part, Index /*offset*/) { total += part.outputs(); });
+    return total;
+  }
+
+  std::string name() const { return "joint(" + this->names() + ")"; }
+
+  template <PartialSet P>
+  Node build(Graph<typename First::Scalar, typename First::BackendType, P>& graph,
+             Node coordinates) const {
+    return graph.concatenate(this->build_parts(graph, coordinates));
+  }
+};
+
+/// The sum of several networks, each times a fixed factor: a fine and a coarse one, or one alone in
+/// the units of the solution. Their parameters are named as in a `Joint`.
+template <Network First, Network... Others>
+class Superposition : public detail::Ensemble<Superposition<First, Others...>, First, Others...> {
+ public:
+  Superposition(std::vector<double> factors, const First& first, const Others&... others)
+      : Superposition::Ensemble("Superposition", first, others...),
+        factors_(std::move(factors)),
+        outputs_(first.outputs()) {
+    detail::require(factors_.size() == 1 + sizeof...(Others), "Superposition: there are ",
+                    factors_.size(), " factors for ", 1 + sizeof...(Others), " networks");
+    for (const double factor : factors_) detail::require_finite("Superposition: a factor", factor);
+    detail::require(((others.outputs() == outputs_) && ...),
+                    "Superposition: every network must have ", outputs_,
+                    " outputs, as the first has");
+  }
+
+  int outputs() const { return outputs_; }
+
+  std::string name() const {
+    std::string factors;
+    for (const double factor : factors_)
+      factors += detail::text(factors.empty() ? "" : ", ", factor);
+    return "sum(" + this->names() + "; times " + factors + ")";
+  }
+
+  template <PartialSet P>
+  Node build(Graph<typename First::Scalar, typename First::BackendType, P>& graph,
+             Node coordinates) const {
+    const std::vector<Node> parts = this->build_parts(graph, coordinates);
+    Node sum = graph.scale(parts[0], factors_[0]);
+    for (std::size_t k = 1; k < parts.size(); ++k) sum = graph.add(sum, parts[k], factors_[k]);
+    return sum;
+  }
+
+ private:
+  std::vector<double> factors_;
+  int outputs_;
 };
 
 }  // namespace pinnjet

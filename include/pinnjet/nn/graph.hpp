@@ -135,6 +135,13 @@ class Graph {
     return wiring_.publish(sum);
   }
 
+  /// factor · z.
+  Node scale(Node z, double factor) {
+    const Slot slot = wiring_.take(z);
+    if (factor != 1) emit<detail::Scale<T, B>>(slot, static_cast<T>(factor));
+    return wiring_.publish(slot);
+  }
+
   /// The product, entry by entry.
   Node multiply(Node a, Node b) {
     require_same_width("multiply", a, b);

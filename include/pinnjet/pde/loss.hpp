@@ -102,7 +102,11 @@ class Loss final : public LossBase {
 
   /// A single term's pass leaves the losses of the last whole one as they are.
   void write_gradient(int term, Vector& gradient) {
-    evaluate(point(), spare_.data(), term, term < 0 ? losses_.data() : spare_losses());
+    if (term < 0) {
+      replay_(backend(), !needs_host(), [this] { evaluate(point(), spare_.data()); });
+    } else {
+      evaluate(point(), spare_.data(), term, spare_losses());
+    }
     backend().download(staged_.data(), spare_.data(), size());
     gradient.resize(size());
     std::copy(staged_.begin(), staged_.end(), gradient.data());
@@ -382,6 +386,7 @@ class Loss final : public LossBase {
   std::vector<std::pair<Index, Index>> frozen_;
   bool has_integrals_ = false;
 
+  typename B::Replay replay_;
   Buffer<B, TermScalars> scalars_;
   Buffer<B, T> point_, spare_, gradients_;
   Buffer<B, double> records_, losses_;

@@ -58,14 +58,16 @@ struct Progress {
     if (!ranks().is_root()) return;
     const TrainOptions& options = training.options();
     std::string left;
-    if (const Index done = training.step() - clock.first_step; done > 0) {
+    if (const Index done = training.step() - clock.first_step;
+        done > 0 && (options.steps < unlimited || options.seconds)) {
       const double pace = (training.seconds() - clock.first_seconds) / static_cast<double>(done);
       double seconds = pace * static_cast<double>(options.steps - training.step());
       if (options.seconds) seconds = std::min(seconds, *options.seconds - training.seconds());
       left = "  " + detail::duration_text(std::max(seconds, 0.0)) + " left";
     }
-    std::fprintf(out, "%sstep %td/%td  loss %.3e%s%s", clock.terminal ? "\r" : "", training.step(),
-                 options.steps, training.loss(), left.c_str(), clock.terminal ? "\033[K" : "\n");
+    const std::string all = options.steps == unlimited ? "" : detail::text("/", options.steps);
+    std::fprintf(out, "%sstep %td%s  loss %.3e%s%s", clock.terminal ? "\r" : "", training.step(),
+                 all.c_str(), training.loss(), left.c_str(), clock.terminal ? "\033[K" : "\n");
     std::fflush(out);
   }
 

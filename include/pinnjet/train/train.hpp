@@ -8,6 +8,28 @@
 #include <exception>
 
 namespace pinnjet {
+namespace detail {
+
+template <Differentiable F, class Method, class... Callbacks>
+Report run_loop(F& loss, const Method& method, const TrainOptions& options,
+                Callbacks&&... callbacks) {
+  const auto stepper = method.start(loss);
+  std::array<Hook, sizeof...(Callbacks)> hooks{hook_for(callbacks)...};
+  return Loop(loss, *stepper, options, hooks).run();
+}
+
+/// The other ranks would wait for this one for ever.
+template <std::invocable Work>
+auto ending_all_ranks_on_error(Work work) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    if (ranks().size > 1) transport.abort(error.what());
+    throw;
+  }
+}
+
+}  // namespace detail
 
 /// Settings of an optimiser that can train `Net`.
 template <class O, class Net>
@@ -18,17 +40,11 @@ concept Optimizer = OptimizerFor<O, detail::Loss<typename Net::Scalar, typename 
 template <Network Net, LossTerm... Terms, Optimizer<Net> Method, Callback... Callbacks>
 Report train(Net& net, Problem<Terms...>& problem, const Method& optimizer,
              const TrainOptions& options = {}, Callbacks&&... callbacks) {
-  try {
+  return detail::ending_all_ranks_on_error([&] {
     detail::Loss<typename Net::Scalar, typename Net::BackendType> loss(net, problem, options.seed,
                                                                        options.compute);
-    const auto stepper = optimizer.start(loss);
-    std::array<detail::Hook, sizeof...(Callbacks)> hooks{detail::hook_for(callbacks)...};
-    return detail::Loop(loss, *stepper, options, hooks).run();
-  } catch (const std::exception& error) {
-    // The other ranks would wait for this one for ever.
-    if (ranks().size > 1) detail::transport.abort(error.what());
-    throw;
-  }
+    return detail::run_loop(loss, optimizer, options, callbacks...);
+  });
 }
 
 /// The same for a problem that is a temporary.

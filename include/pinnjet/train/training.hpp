@@ -12,6 +12,9 @@
 
 namespace pinnjet {
 
+/// In place of a number of steps, when time or a callback ends the run.
+inline constexpr Index unlimited = Index{1} << 53;
+
 struct TrainOptions {
   Index steps = 1000;
   std::optional<double> seconds{};      ///< stops after this much training
@@ -75,6 +78,11 @@ class Training {
   /// Each point's weighted sum of squared residuals, without the factors of `set_point_weights`.
   Vector point_losses(const std::string& term, const Points& at) {
     return loss_.point_losses(loss_.find(term), at);
+  }
+
+  /// A term's loss on other points, before its weight.
+  double loss_on(const std::string& term, const Points& at) {
+    return loss_.loss_on(loss_.find(term), at);
   }
 
   /// The gradient of one term, times its weight.

@@ -78,6 +78,19 @@ class Fork final : public Operation<T, B> {
   Slot in_, copy_;
 };
 
+/// z *= factor, in place.
+template <class T, class B>
+class Scale final : public Operation<T, B> {
+ public:
+  Scale(Slot z, T factor) : z_(z), factor_(factor) {}
+  void forward(const Frame<T, B>& f) const override { blend(f, z_, z_, factor_); }
+  void adjoint(const Frame<T, B>& f) const override { forward(f); }
+
+ private:
+  Slot z_;
+  T factor_;
+};
+
 /// a += factor · b, in place.
 template <class T, class B>
 class Sum final : public Operation<T, B> {

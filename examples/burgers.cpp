@@ -1,12 +1,9 @@
 // u_t + u u_x = (0.01/π) u_xx on [−1, 1] × [0, 1], from −sin πx between zero walls: Table 1 and
 // Figure 2 of "Architectural Strategies for the Optimization of Physics-Informed Neural Networks".
-#if defined(PINNJET_WITH_MATIO)
-#include <pinnjet/io/mat.hpp>
-#endif
-
 #include <cmath>
 
 #include "support/cole_hopf.hpp"
+#include "support/space_time.hpp"
 #include "support/training.hpp"
 
 namespace {
@@ -32,15 +29,16 @@ Protocol protocol_for(const std::string& name, const pj::Box& domain) {
             .epochs = 15'000,
             .adam = {.rate = 1e-4}};
   }
+  const bool best = name == "best";
   return {.models = {"tanh"},
-          .architecture = {.widths = {2, 20, 20, 20, 20, 1},
+          .architecture = {.widths = {2, 16, 16, 16, 16, 1},
                            .s = 1,
                            .frequency = 1,
                            .options = {.inputs = pj::Inputs(domain), .init = pj::XavierNormal{}}},
-          .epochs = 10'000,
-          .adam = {.rate = 3e-3},
-          .adam_share = 0.1,
-          .resampling = pj::AdaptiveResampling{.term = "pde", .every = 500}};
+          .seconds = best ? 300 : 50,
+          .adam_share = 0,
+          .optimizer = "lm",
+          .resampling = true};
 }
 
 /// The paper takes 100 of the initial and wall points of the 256 × 100 grid.
@@ -64,75 +62,23 @@ TestSet exact_solution() {
   return test;
 }
 
-TestSet read_solution(const std::string& path) {
-#if defined(PINNJET_WITH_MATIO)
-  const std::vector<double> xs = pj::io::read_mat(path, "x").values;
-  const std::vector<double> ts = pj::io::read_mat(path, "t").values;
-  const pj::io::Array u = pj::io::read_mat(path, "usol");
-  if (u.values.empty() || u.shape != std::vector<pj::Index>{std::ssize(xs), std::ssize(ts)}) {
-    throw pj::FileError(path + ": 'usol' must have a row for each 'x' and a column for each 't'");
-  }
-  TestSet test{pj::Matrix(u.values.size(), 2), pj::Matrix(u.values.size(), 1)};
-  for (pj::Index i = 0; i < test.points.rows(); ++i) {
-    test.points(i, x) = xs[i / ts.size()];
-    test.points(i, t) = ts[i % ts.size()];
-    test.values(i) = u.values[i];
-    if (!std::isfinite(u.values[i])) throw pj::FileError(path + ": 'usol' is not all finite");
-  }
-  return test;
-#else
-  throw pj::FileError(path + ": this program was built without matio, which reads .mat files");
-#endif
-}
-
-void draw(const Study& study, const TestSet& test, const std::string& directory) {
-  pj::Index middle = 0;
-  (test.points.col(t).array() - 0.5).abs().minCoeff(&middle);
-  const double time = test.points(middle, t);
-
-  Figure figure("solution", {.title = "Burgers", .columns = 3});
-  for (const Run* run : study.typical()) {
-    Values error;
-    Values xs;
-    Values ours;
-    Values exact;
-    for (pj::Index i = 0; i < test.points.rows(); ++i) {
-      error.push_back(run->prediction[i] - test.values(i));
-      if (test.points(i, t) != time) continue;
-      xs.push_back(test.points(i, x));
-      ours.push_back(run->prediction[i]);
-      exact.push_back(test.values(i));
-    }
-    figure.panel({.title = run->model + ": u", .x = {"t"}, .y = {"x"}})
-        .heat_map(test.points.col(t), test.points.col(x), run->prediction, {.diverging = true});
-    figure.panel({.title = "u − exact", .x = {"t"}, .y = {"x"}})
-        .heat_map(test.points.col(t), test.points.col(x), error, {.diverging = true});
-    figure.panel({.title = "t = " + fixed(time), .x = {"x"}, .y = {"u"}})
-        .line("network", xs, ours)
-        .line("exact", xs, exact, {.colour = 7, .dashed = true});
-  }
-  figure.save(directory);
-}
-
 void run(CommandLine& line) {
   const TrainingOptions options = parse_training_options(
       line, {.name = "burgers",
              .models = PaperModels::names(),
-             .protocols = {"quick", "paper"},
              .reference = "A .mat file with x, t and usol; by default the Cole-Hopf solution"});
   const TestSet test =
-      options.reference.empty() ? exact_solution() : read_solution(options.reference);
+      options.reference.empty() ? exact_solution() : read_mat_grid(options.reference, "t", "usol");
 
   const pj::Box domain({-1.0, 0.0}, {1.0, 1.0});
   const bool paper = options.protocol == "paper";
-  const auto make_problem = [&](std::uint64_t seed) {
+  const auto make_problem = [&](std::uint64_t seed, const auto& /*net*/) {
     const pj::Sampler boundary = paper ? pj::Sampler(paper_boundary(domain, seed))
-                                       : pj::uniform(domain.lower(t) | domain.faces(x), 400);
+                                       : pj::grid(domain.lower(t) | domain.faces(x), 400);
     return pj::Problem(
         pj::interior("pde", pj::latin_hypercube(domain, paper ? 10'000 : 3000), Burgers{}),
-        pj::dirichlet("boundary", boundary, [](pj::Point at) {
-          return -std::sin(pj::pi<> * at[x]);
-        }).weighted(paper ? 1 : 10));
+        pj::dirichlet("boundary", boundary,
+                      [](pj::Point at) { return -std::sin(pj::pi<> * at[x]); }));
   };
 
   const auto study =
@@ -143,7 +89,7 @@ void run(CommandLine& line) {
                                                               {"sine", 5.3e-2, 2.3e-1, 61},
                                                               {"wavelet", 5.9e-2, 2.2e-1, 122}});
   study->draw_curves("Burgers", options.out);
-  draw(*study, test, options.out);
+  draw_space_time("Burgers", *study, test, 0.5, options.out);
 }
 
 }  // namespace

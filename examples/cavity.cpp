@@ -64,12 +64,14 @@ void run(CommandLine& line) {
       .models = TanhOnly::names(),
       .architecture = {.widths = {2, 24, 24, 24, 24, 3},
                        .options = {.inputs = pj::Inputs(cavity), .init = pj::XavierNormal{}}},
-      .epochs = options.protocol == "best" ? 30'000 : 10'000,
+      .epochs = options.protocol == "best" ? 20'000 : 5000,
       .adam = {.rate = 3e-3},
       .adam_share = 0.05,
-      .resampling = pj::AdaptiveResampling{.term = "pde", .every = 2000}};
+      .optimizer = "ssbroyden",
+      .resampling = true};
   const auto study =
-      train_all<TanhOnly>(options, protocol, test, [&](std::uint64_t /*seed*/) { return problem; });
+      train_all<TanhOnly>(options, protocol, test,
+                          [&](std::uint64_t /*seed*/, const auto& /*net*/) { return problem; });
   if (!study) return;
   study->print("Cavity, " + options.protocol + " protocol; the error is the velocity's");
   study->draw_curves("Cavity", options.out);

@@ -37,11 +37,13 @@ void run(CommandLine& line) {
       .models = TanhOnly::names(),
       .architecture = {.widths = {2, 24, 24, 24, 24, 1},
                        .options = {.inputs = pj::Inputs(square), .init = pj::XavierNormal{}}},
-      .epochs = options.protocol == "best" ? 25'000 : 8000,
+      .epochs = options.protocol == "best" ? 15'000 : 4000,
       .adam = {.rate = 3e-3},
-      .adam_share = 0.05};
+      .adam_share = 0.05,
+      .optimizer = "ssbroyden"};
   const auto study =
-      train_all<TanhOnly>(options, protocol, test, [&](std::uint64_t /*seed*/) { return problem; });
+      train_all<TanhOnly>(options, protocol, test,
+                          [&](std::uint64_t /*seed*/, const auto& /*net*/) { return problem; });
   if (!study) return;
   study->print("Poisson with holes, " + options.protocol + " protocol");
   study->draw_curves("Poisson with holes", options.out);

@@ -16,14 +16,6 @@ double rank_of(double value) {
   return std::isnan(value) ? std::numeric_limits<double>::infinity() : value;
 }
 
-double median(const std::vector<const Run*>& runs, const std::string& key) {
-  std::vector<double> values;
-  values.reserve(runs.size());
-  for (const Run* run : runs) values.push_back(rank_of(run->number(key)));
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 Values numbers(const Json& list) {
   Values values;
   for (const Json& item : list.items()) values.push_back(item.number());
@@ -53,15 +45,22 @@ std::vector<const Run*> Study::typical() const {
   return chosen;
 }
 
+double Study::median(const std::string& model, const std::string& key) const {
+  std::vector<double> values;
+  for (const Run* run : of(model)) values.push_back(rank_of(run->number(key)));
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
 void Study::print(const std::string& title, const std::vector<PaperRow>& paper) const {
   std::vector<std::string> headings{"model", "seeds", "loss", "rel_l2", "squared", "seconds"};
   if (!paper.empty()) headings.insert(headings.end(), {"paper: loss", "squared", "GPU seconds"});
   Table table(title, headings);
   for (const Run* run : typical()) {
-    const std::vector<const Run*> same = of(run->model);
-    const double error = median(same, "rel_l2");
-    std::vector<Table::Cell> cells{run->model, same.size(),   median(same, "loss"),
-                                   error,      error * error, fixed(median(same, "seconds"), 1)};
+    const double error = median(run->model, "rel_l2");
+    std::vector<Table::Cell> cells{
+        run->model, of(run->model).size(), median(run->model, "loss"),
+        error,      error * error,         fixed(median(run->model, "seconds"), 1)};
     for (const PaperRow& row : paper) {
       if (row.model != run->model) continue;
       cells.insert(cells.end(),
@@ -76,9 +75,9 @@ void Study::print(const std::string& title, const std::vector<PaperRow>& paper) 
 void Study::draw_curves(const std::string& title, const std::string& directory) const {
   const std::vector<const Run*> runs = typical();
   const std::vector<std::string>& keys = runs.front()->history.keys();
-  Figure figure("curves", {.title = title, .columns = keys.size() == 5 ? 2 : 0});
+  Figure figure("curves", {.title = title, .columns = keys.size() == 6 ? 2 : 0});
   for (const std::string& key : keys) {
-    if (key == "step") continue;
+    if (key == "step" || key == "seconds") continue;
     const std::string label = key == "rel_l2" ? "relative L2 error" : key + " loss";
     Panel& panel = figure.panel({.x = {"step"}, .y = {.label = label, .log = true}});
     for (const Run* run : runs) {

@@ -18,7 +18,7 @@ struct Run {
   std::string model;
   std::uint64_t seed = 0;
   Json record;                     ///< its entry in results.json
-  Json history = Json::object();   ///< lists along training: "step", "rel_l2", and each term
+  Json history = Json::object();   ///< lists along training: "step", "seconds", "rel_l2", each term
   std::vector<double> prediction;  ///< at the test points, one output after another
 
   double number(const std::string& key) const { return record.at(key).number(); }
@@ -36,6 +36,9 @@ class Study {
 
   /// For each model, the run with the median error; of two middle ones, the worse.
   std::vector<const Run*> typical() const;
+
+  /// The median over a model's runs of a number in their records.
+  double median(const std::string& model, const std::string& key) const;
 
   /// Medians over the seeds, beside the paper's figures if there are any.
   void print(const std::string& title, const std::vector<PaperRow>& paper = {}) const;

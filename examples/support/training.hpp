@@ -12,27 +12,25 @@
 #include <vector>
 
 #include "models.hpp"
+#include "protocol.hpp"
 #include "study.hpp"
 #include "support.hpp"
 
 namespace examples {
 
-/// What a protocol does unless the command line says otherwise.
-struct Protocol {
-  std::vector<std::string> models{};
-  Architecture architecture{};
-  std::string precision = "double";
-  int seeds = 1;
-  long epochs = 1000;
-  pj::Adam adam{};
-  double adam_share = 1;  ///< of the epochs; L-BFGS takes the rest
-  std::optional<pj::AdaptiveResampling> resampling{};
-};
-
 /// Where a solution is judged.
 struct TestSet {
   pj::Matrix points;
   pj::Matrix values;  ///< of the first outputs; empty if the solution is not known
+
+  template <pj::Network Net>
+  pj::Matrix predict(const Net& net, const pj::Compute& compute) const {
+    return net.predict(points, compute);
+  }
+
+  /// Adds an example's own figures to the record of a run.
+  void annotate(Json& /*record*/, const pj::Matrix& /*prediction*/, const auto& /*problem*/) const {
+  }
 
   double error(const pj::Matrix& prediction) const {
     if (values.size() == 0) return NAN;
@@ -45,22 +43,25 @@ struct TestSet {
   }
 };
 
-/// Records the terms and the error a hundred times in a run, in a file that a resumed run reads.
+/// Records the terms and the error along a run, in a file that a resumed run reads.
 struct History {
   Json& lists;
   std::string path;
-  long period;
+  long period;  ///< 0 if the length of the run is not known: the gaps then grow with the step
   std::function<double()> error;
   bool resumed;
   pj::Index last = -1;
 
-  bool due(pj::Index step) const { return last < 0 || step % period == 0; }
+  bool due(pj::Index step) const {
+    return last < 0 || (period > 0 ? step % period == 0 : step > last + last / 16);
+  }
 
   void operator()(pj::Training& training) {
     if (!pj::ranks().is_root() || training.step() == last) return;
     if (last < 0 && resumed) lists = read_history(path, training.step() - 1);
     last = training.step();
     lists["step"].push_back(last);
+    lists["seconds"].push_back(training.seconds());
     for (const pj::TermLoss& term : training.terms()) {
       if (term.name != "slope_recovery") lists[term.name].push_back(term.loss);
     }
@@ -69,14 +70,6 @@ struct History {
   }
 
   void finish(pj::Training& training, const pj::Report& /*report*/) { (*this)(training); }
-};
-
-/// The protocol's resampling, if it has any.
-struct Resampling {
-  std::optional<pj::AdaptiveResampling> rule;
-
-  bool due(pj::Index step) const { return rule && rule->due(step); }
-  void prepare(pj::Training& training) const { rule->prepare(training); }
 };
 
 /// Slope recovery is listed among the terms but left out of the loss, as in the paper.
@@ -99,38 +92,35 @@ inline Json describe(const Run& run, const pj::Report& report, double error) {
           {"ran_on", report.description}};
 }
 
-template <pj::Network Net, class Problem>
-void train_one(Run& run, Net net, Problem problem, const Protocol& protocol, const TestSet& test,
+template <pj::Network Net, class Problem, std::derived_from<TestSet> Test>
+void train_one(Run& run, Net net, Problem problem, const Protocol& protocol, const Test& test,
                const TrainingOptions& options) {
   const std::string stem = options.out + "/" + run.model + "-" + std::to_string(run.seed);
   const pj::Compute compute{.threads = options.threads};
-  const auto adam_steps =
-      protocol.adam_share < 1
-          ? static_cast<pj::Index>(protocol.adam_share * static_cast<double>(protocol.epochs))
-          : protocol.epochs + 1;
   const pj::Report report = pj::train(
-      net, problem, pj::then(protocol.adam, adam_steps, pj::Lbfgs{.history = 100}),
-      {.steps = protocol.epochs, .seed = run.seed, .compute = compute},
-      Resampling{protocol.resampling}, pj::Progress{},
-      History{run.history, stem + "-history.json", std::max(protocol.epochs / 100, 1L),
-              [&] { return test.error(net.predict(test.points, compute)); }, options.resume},
-      pj::io::Checkpoint{.path = stem + ".safetensors", .resume = options.resume});
+      net, problem, Recipe{protocol},
+      {.steps = protocol.epochs, .seconds = protocol.seconds, .seed = run.seed, .compute = compute},
+      Resampling{protocol}, pj::Progress{},
+      History{run.history, stem + "-history.json",
+              protocol.seconds ? 0 : std::max(protocol.epochs / 100, 1L),
+              [&] { return test.error(test.predict(net, compute)); }, options.resume},
+      pj::io::Checkpoint{.path = stem + ".safetensors",
+                         .every = protocol.steps_between_checkpoints(),
+                         .resume = options.resume});
   if (report.reason == pj::Stop::requested) {
     throw pj::Error(report.message + "; add --resume to go on");
   }
-  const pj::Matrix prediction = net.predict(test.points, compute);
+  const pj::Matrix prediction = test.predict(net, compute);
   run.prediction.assign(prediction.data(), prediction.data() + prediction.size());
   run.record = describe(run, report, test.error(prediction));
+  test.annotate(run.record, prediction, problem);
 }
 
-/// `make_problem(seed)` gives the problem. Only rank 0 gets a study back.
-template <class Models, std::invocable<std::uint64_t> MakeProblem>
-std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol,
-                               const TestSet& test, MakeProblem make_problem) {
-  if (!options.models.empty()) protocol.models = options.models;
-  protocol.epochs = options.epochs.value_or(protocol.epochs);
-  protocol.precision = options.precision.value_or(protocol.precision);
-  protocol.seeds = options.seeds.value_or(protocol.seeds);
+/// `make_problem(seed, net)` gives the problem. Only rank 0 gets a study back.
+template <class Models, std::derived_from<TestSet> Test, std::copy_constructible MakeProblem>
+std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol, const Test& test,
+                               MakeProblem make_problem) {
+  protocol.follow(options);
 
   const bool root = pj::ranks().is_root();
   std::optional<Results> results;
@@ -138,13 +128,15 @@ std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol
     Json settings = options.settings();
     settings["models"] = protocol.models;
     settings["epochs"] = protocol.epochs;
+    settings["seconds"] = protocol.seconds;
+    settings["optimizer"] = protocol.optimizer;
     settings["precision"] = protocol.precision;
     settings["seeds"] = protocol.seeds;
     settings["widths"] = protocol.architecture.widths;
     settings["ranks"] = pj::ranks().size;
     results.emplace(options.out, settings);
     if (options.resume) {
-      results->resume({"protocol", "epochs", "precision"});
+      results->resume({"protocol", "epochs", "seconds", "optimizer", "precision"});
     } else {  // what a later --resume finds must be from this study
       set_checkpoints_aside(options.out, Models::names());
       results->set("runs", Json::list());
@@ -158,8 +150,8 @@ std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol
       run.model = model;
       run.seed = protocol.architecture.options.seed = options.seed + k;
       if (root) std::printf("\n%s, seed %s\n", model.c_str(), std::to_string(run.seed).c_str());
-      const auto use = [&](auto net) {
-        train_one(run, std::move(net), make_problem(run.seed), protocol, test, options);
+      const auto use = [&](const auto& net) {
+        train_one(run, net, make_problem(run.seed, net), protocol, test, options);
       };
       if (protocol.precision == "float") {
         Models::template with<float>(model, protocol.architecture, use);

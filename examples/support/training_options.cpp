@@ -32,7 +32,8 @@ using pinnjet::detail::require;
 Json TrainingOptions::settings() const {
   return {{"models", models},   {"protocol", protocol},   {"epochs", epochs},
           {"seed", seed},       {"seeds", seeds},         {"threads", threads},
-          {"backend", backend}, {"precision", precision}, {"reference", reference}};
+          {"backend", backend}, {"precision", precision}, {"reference", reference},
+          {"seconds", seconds}, {"optimizer", optimizer}};
 }
 
 TrainingOptions parse_training_options(CommandLine& line, const TrainingChoices& choices,
@@ -46,6 +47,9 @@ TrainingOptions parse_training_options(CommandLine& line, const TrainingChoices&
   line.option("--model", options.models, "A model to train; repeatable").choices(choices.models);
   line.option("--protocol", options.protocol, "The recipe and budget").choices(choices.protocols);
   line.option("--epochs", options.epochs, "Steps, instead of the protocol's").at_least(1);
+  line.option("--seconds", options.seconds, "The most training time of each run").positive();
+  line.option("--optimizer", options.optimizer, "What follows the protocol's steps of Adam")
+      .choices({"adam", "lbfgs", "bfgs", "ssbfgs", "ssbroyden", "lm"});
   line.option("--seed", options.seed, "The first seed");
   line.option("--seeds", options.seeds, "How many seeds to run").at_least(1);
   line.option("--threads", threads, "CPU threads [all cores]").between(1, 4096);

@@ -23,6 +23,8 @@ struct TrainingOptions {
   std::vector<std::string> models;  ///< empty unless --model is given: the protocol decides
   std::string protocol;
   std::optional<long> epochs;
+  std::optional<double> seconds;
+  std::optional<std::string> optimizer;
   std::uint64_t seed = 0;  ///< the runs use seed, seed + 1, …, seed + seeds − 1
   std::optional<int> seeds;
   int threads = 0;      ///< 0 unless --threads is given

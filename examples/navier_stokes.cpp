@@ -18,14 +18,28 @@ using navier_stokes::Flow, navier_stokes::x, navier_stokes::y;
 /// The values are u, v and p, less its mean. The error of a run is that of the velocity.
 struct Snapshot : TestSet {
   bool learned;
+  pj::Points observed;
 
   template <pj::Network Net>
-  pj::Matrix predict(const Net& net, const pj::Compute& compute) const {
-    const auto out = net.template predict<pj::Partials<pj::D<x>, pj::D<y>>>(points, compute);
-    pj::Matrix flow(points.rows(), 3);
+  static pj::Matrix flow_at(const pj::Matrix& at, const Net& net, const pj::Compute& compute) {
+    const auto out = net.template predict<pj::Partials<pj::D<x>, pj::D<y>>>(at, compute);
+    pj::Matrix flow(at.rows(), 3);
     flow << pj::d<y>(out).col(0), -pj::d<x>(out).col(0), pj::value(out).col(1);
     flow.col(2).array() -= flow.col(2).mean();
     return flow;
+  }
+
+  pj::Matrix predict(const auto& net, const pj::Compute& compute) const {
+    return flow_at(points, net, compute);
+  }
+
+  /// The two parts of the one term.
+  void watch(Json& lists, const auto& net, const pj::Training& training) const {
+    const pj::Matrix flow = flow_at(observed.coordinates, net, training.options().compute);
+    const double misfit =
+        (flow.leftCols(2) - observed.data).squaredNorm() / static_cast<double>(observed.size());
+    lists["velocity"].push_back(misfit);
+    lists["momentum"].push_back(training.terms()[0].loss - misfit);
   }
 
   double error(const pj::Matrix& flow) const {
@@ -113,12 +127,12 @@ void run(CommandLine& line) {
     std::puts("No --data: the flow is exact Taylor-Green vortices, not the cylinder wake.");
   const FlowData data = path.empty() ? taylor_green(options.seed) : read_wake(path, options.seed);
 
-  Snapshot test{{data.snapshot.leftCols(3), data.snapshot.rightCols(3)}, learn};
+  Snapshot test{{data.snapshot.leftCols(3), data.snapshot.rightCols(3)}, learn, {}};
   test.values.col(2).array() -= test.values.col(2).mean();
   const pj::Matrix at = data.observed.leftCols(3);
   const pj::Box box({at.col(0).minCoeff(), at.col(1).minCoeff(), at.col(2).minCoeff()},
                     {at.col(0).maxCoeff(), at.col(1).maxCoeff(), at.col(2).maxCoeff()});
-  const pj::Points points(at, {}, data.observed.middleCols(3, 2));
+  const pj::Points& points = test.observed = {at, {}, data.observed.middleCols(3, 2)};
 
   const auto train = [&](const auto& term) {
     return train_all<FourActivations>(

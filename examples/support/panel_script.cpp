@@ -118,6 +118,8 @@ std::string axis_commands(const char* name, const std::string& label, const Rang
   if (range.log) commands += text("set logscale ", name, "\n");
   if (decades >= 1.5) {
     commands += text("set format ", name, " '10^{%T}'\nset ", name, "tics ",
+                     real(std::pow(10.0, std::floor(std::log10(range.min)))),
+                     ", ",  // or gnuplot starts anywhere
                      real(std::pow(10.0, std::ceil(decades / 8))), "\n");
     if (decades > 8) commands += text("unset m", name, "tics\n");
   } else {

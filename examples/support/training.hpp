@@ -28,6 +28,9 @@ struct TestSet {
     return net.predict(points, compute);
   }
 
+  /// Adds an example's own figures to the lists of a run's history.
+  void watch(Json& /*lists*/, const auto& /*net*/, const pj::Training& /*training*/) const {}
+
   /// Adds an example's own figures to the record of a run.
   void annotate(Json& /*record*/, const pj::Matrix& /*prediction*/, const auto& /*problem*/) const {
   }
@@ -48,7 +51,7 @@ struct History {
   Json& lists;
   std::string path;
   long period;  ///< 0 if the length of the run is not known: the gaps then grow with the step
-  std::function<double()> error;
+  std::function<double(const pj::Training&)> error;  ///< may add to the lists
   bool resumed;
   pj::Index last = -1;
 
@@ -65,7 +68,7 @@ struct History {
     for (const pj::TermLoss& term : training.terms()) {
       if (term.name != "slope_recovery") lists[term.name].push_back(term.loss);
     }
-    if (const double value = error(); !std::isnan(value)) lists["rel_l2"].push_back(value);
+    if (const double value = error(training); !std::isnan(value)) lists["rel_l2"].push_back(value);
     write_file(path, lists.dump());
   }
 
@@ -103,7 +106,11 @@ void train_one(Run& run, Net net, Problem problem, const Protocol& protocol, con
       Resampling{protocol}, pj::Progress{},
       History{run.history, stem + "-history.json",
               protocol.seconds ? 0 : std::max(protocol.epochs / 100, 1L),
-              [&] { return test.error(test.predict(net, compute)); }, options.resume},
+              [&](const pj::Training& training) {
+                test.watch(run.history, net, training);
+                return test.error(test.predict(net, compute));
+              },
+              options.resume},
       pj::io::Checkpoint{.path = stem + ".safetensors",
                          .every = protocol.steps_between_checkpoints(),
                          .resume = options.resume});

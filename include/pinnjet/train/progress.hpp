@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <string>
 
@@ -15,7 +16,7 @@ namespace pinnjet {
 namespace detail {
 
 inline std::string duration_text(double seconds) {
-  const auto whole = static_cast<long long>(std::min(seconds, 1e12) + 0.5);
+  const auto whole = std::llround(std::min(seconds, 1e12));
   if (whole < 100) return text(whole, " s");
   if (whole < 6000) return text(whole / 60, " min ", whole % 60, " s");
   return text(whole / 3600, " h ", whole / 60 % 60, " min");

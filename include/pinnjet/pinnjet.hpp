@@ -24,6 +24,7 @@
 #include <pinnjet/train/weighting.hpp>
 
 #if defined(__CUDACC__)
+#include <pinnjet/backend/cuda/algebra.hpp>
 #include <pinnjet/backend/cuda/cuda.hpp>
 #endif
 

@@ -29,6 +29,15 @@ foreach(source IN LISTS sources)
 endforeach()
 
 if(TARGET bench_step_cuda AND PINNJET_WERROR)
-  # Any spill, stack frame or local array in a kernel fails the build; -v prints ptxas's report.
-  target_compile_options(bench_step_cuda PRIVATE -Xptxas=-v,-warn-spills,-warn-lmem-usage,-Werror)
+  # nvcc keeps the PTX, so that a test can have ptxas report on it.
+  set(kept "${CMAKE_CURRENT_BINARY_DIR}/kept")
+  file(MAKE_DIRECTORY "${kept}")
+  target_compile_options(bench_step_cuda PRIVATE --keep "--keep-dir=${kept}")
+  foreach(architecture sm_80 sm_90)
+    set(command "${CUDAToolkit_BIN_DIR}/ptxas" -v -arch=${architecture} "${kept}/step_cuda.ptx" -o
+                "${kept}/${architecture}.cubin")
+    add_test(NAME no_local_memory_${architecture}
+             COMMAND "${CMAKE_COMMAND}" "-Dcommand=${command}" -P
+                     "${PROJECT_SOURCE_DIR}/cmake/tests/local_memory.cmake")
+  endforeach()
 endif()

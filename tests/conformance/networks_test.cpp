@@ -96,6 +96,12 @@ TEST_CASE("joint networks keep their own inputs, and share one gradient") {
   CHECK(pj::check_gradient(both, problem).error < 1e-7);  // with slope recovery
   CHECK(pj::check_gradient(pj::constrained<2>(both, Mix{}), problem).error < 1e-7);
 
+  const pj::Superposition sum({-3, 0.5}, k, u);
+  CHECK(distance(sum.predict(at), 0.5 * u.predict(at) - 3 * k.predict(at)) < 1e-14);
+  CHECK(pj::check_gradient(sum, pj::Problem(pj::dirichlet("k", at, 2.0))).error < 1e-7);
+  CHECK_THROWS_WITH(pj::Superposition({1, 1}, k, both), says("must have 1 outputs"));
+  CHECK_THROWS_WITH(pj::Superposition({1}, k, u), says("1 factors for 2 networks"));
+
   auto trained = both;
   pj::Objective objective(trained, problem);
   objective.loss();

@@ -33,9 +33,12 @@ pj::Vector train(Callback callback) {
       pj::dirichlet("walls", pj::uniform(domain.faces(x), 23), 0.0).batched(7),
       pj::integral_condition("norm", pj::uniform(domain, 31), Square{}, 1).resampled(5));
   pj::Mlp<double, pj::AdaptiveSlope<pj::Tanh>, pj::RowEquilibrated> net({2, 7, 5, 1});
-  const pj::Report report =
-      pj::train(net, problem, pj::then(pj::Adam{}, 10, pj::Lbfgs{}), {.steps = 16, .quiet = true},
-                pj::GradientAnnealing{.every = 4}, pj::AdaptiveResampling{"pde", 6}, callback);
+  const pj::Report report = pj::train(
+      net, problem,
+      pj::then(pj::then(pj::then(pj::Adam{}, 10, pj::Lbfgs{}), 16, pj::LevenbergMarquardt{}), 19,
+               pj::SelfScaledBroyden{}),
+      {.steps = 22, .quiet = true}, pj::GradientAnnealing{.every = 4},
+      pj::AdaptiveResampling{"pde", 6}, callback);
   pj::Vector result = pj::Objective(net, problem).parameters();
   result.conservativeResize(result.size() + 2);
   result.tail(2) << report.loss, static_cast<double>(report.steps);

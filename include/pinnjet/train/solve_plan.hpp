@@ -4,7 +4,7 @@
 
 #include <pinnjet/nn/composite.hpp>
 #include <pinnjet/nn/mlp.hpp>
-#include <pinnjet/optim/levenberg_marquardt.hpp>
+#include <pinnjet/train/levenberg_marquardt.hpp>
 #include <pinnjet/train/training.hpp>
 
 #include <algorithm>

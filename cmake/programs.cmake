@@ -5,8 +5,8 @@ option(PINNJET_TESTS "Build the tests" ON)
 option(PINNJET_BENCHMARKS "Build the benchmarks" ON)
 option(PINNJET_FUZZ "Build the fuzzers (needs Clang)" OFF)
 option(PINNJET_NATIVE "Tune the programs to the build machine" ON)
-option(PINNJET_WERROR "Make warnings errors, and local memory in the GPU step's kernels too" OFF)
-option(PINNJET_QUICK_BUILD "Optimise the examples less, to compile them sooner" OFF)
+option(PINNJET_WERROR "Make warnings errors, and test the GPU step for local memory" OFF)
+option(PINNJET_QUICK_BUILD "Optimise only a few programs, to compile the rest sooner" OFF)
 set(PINNJET_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared"
     CACHE PATH "Tests tagged [shared] read other people's data from the folder `data` in here")
 
@@ -58,6 +58,11 @@ function(pinnjet_program target)
     set(arg_GROUP cuda)
   endif()
   add_dependencies(${arg_GROUP} ${target})
+  # The exceptions hold the tuned kernels, or train for long. nvcc optimises device code anyway.
+  if(PINNJET_QUICK_BUILD AND NOT target MATCHES "^(test_(ad|backend.*|fast_math)|minimal|fuzz_.*)$")
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
+                                             $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
+  endif()
   if(arg_FILE)
     cmake_path(GET arg_FILE FILENAME name)
     cmake_path(GET arg_FILE PARENT_PATH folder)

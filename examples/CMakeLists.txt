@@ -11,10 +11,6 @@ add_subdirectory(support)
 add_custom_target(examples)
 add_custom_target(problems)
 
-if(PINNJET_QUICK_BUILD)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
-  set(CMAKE_CUDA_FLAGS_RELEASE "-O0 -DNDEBUG")
-endif()
 set(libraries examples_support pinnjet::io $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>
               $<TARGET_NAME_IF_EXISTS:pinnjet::analysis>)
 

@@ -34,12 +34,13 @@ class Comparison {
 
   void add(const std::string& model, const sh::Fit& fit, const Printed& paper = {}) {
     const sh::FitError error = sh::fit_error(fit, target_);
-    const auto modes = fit.modes > 0 ? std::optional(fit.modes) : std::nullopt;
-    table_.add_row({model, modes, error.max, paper ? scientific(paper->max) : "-",
-                    error.mean_square, paper ? scientific(paper->mean_square) : "-"});
+    const bool spectral = fit.modes > 0;
+    table_.add_row({model, spectral ? std::to_string(fit.modes) : "-", error.max,
+                    paper ? scientific(paper->max) : "-", error.mean_square,
+                    paper ? scientific(paper->mean_square) : "-"});
     results_.add_run({{"experiment", name_},
                       {"model", model},
-                      {"modes", modes},
+                      {"modes", spectral ? Json(fit.modes) : Json()},
                       {"max", error.max},
                       {"mean_square", error.mean_square}});
   }

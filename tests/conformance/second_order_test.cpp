@@ -183,18 +183,46 @@ TEST_CASE("Levenberg-Marquardt takes the same steps in both spaces") {
   CHECK(distance(run(pj::Space::residuals), run(pj::Space::parameters)) < 1e-8);
 }
 
-TEST_CASE("the second-order optimisers reach what L-BFGS cannot in as many steps") {
-  const auto loss_after = [](const auto& optimizer, pj::Index steps) {
-    TestMlp<> net({1, 8, 1}, {}, {.init = pj::XavierNormal{}});
-    return pj::train(net, poisson(), optimizer, {.steps = steps, .quiet = true}).loss;
+TEST_CASE("the dense optimisers go far below L-BFGS in as many steps") {
+  const auto loss_after = [](const auto& optimizer) {
+    TestMlp<> net({1, 6, 1}, {}, {.inputs = pj::Inputs(pj::Box({0.0}, {1.0}))});
+    return pj::train(net, poisson(), optimizer, {.steps = 200, .validate = false, .quiet = true})
+        .loss;
   };
-  const double limited = loss_after(pj::Lbfgs{.history = 5}, 1000);
-  const double straight = loss_after(pj::LevenbergMarquardt{.geodesic = false}, 400);
+  const double limited = loss_after(pj::Lbfgs{.history = 5});
+  const double straight = loss_after(pj::LevenbergMarquardt{.geodesic = false});
   CHECK(straight < 0.1 * limited);
-  CHECK(loss_after(pj::LevenbergMarquardt{}, 400) < 0.1 * straight);
-  CHECK(loss_after(pj::Bfgs{}, 1000) < 0.1 * limited);
-  CHECK(loss_after(pj::SelfScaledBfgs{}, 1000) < 0.1 * limited);
-  CHECK(loss_after(pj::SelfScaledBroyden{}, 1000) < 0.1 * limited);
+  CHECK(loss_after(pj::LevenbergMarquardt{}) < 0.1 * straight);
+  CHECK(loss_after(pj::Bfgs{}) < 0.1 * limited);
+  CHECK(loss_after(pj::SelfScaledBfgs{}) < 0.1 * limited);
+  CHECK(loss_after(pj::SelfScaledBroyden{}) < 0.1 * limited);
+}
+
+TEST_CASE("each update of the inverse Hessian meets the secant equation") {
+  const auto check = []<pj::detail::Scaling How>() {
+    TestBackend backend(pj::Compute{});
+    const pj::Index n = 11;
+    const pj::detail::Vectors<double, TestBackend> vectors(backend, n);
+    pj::detail::InverseHessian<double, TestBackend, How> model(pj::Bfgs{}, vectors);
+    const pj::Matrix hessian = products(normal(n, 2 * n, 1), normal(n, 2 * n, 1));
+    const Dense out(1, n);
+    for (std::uint64_t step = 0; step < 5; ++step) {
+      const pj::Matrix gradient = normal(1, n, 2 + step);
+      model.direction(sent(backend, gradient).data(), out.data());
+      const pj::Matrix direction = received(backend, out, false);
+      const double slope = products(direction, gradient)(0);
+      REQUIRE(slope < 0);
+      const pj::Matrix s = 0.3 * direction;
+      const pj::Matrix y = products(s, hessian);
+      model.learn(
+          {sent(backend, s).data(), sent(backend, y).data(), products(s, y)(0), 0.3, slope});
+      model.direction(sent(backend, y).data(), out.data());
+      CHECK(distance(received(backend, out, false), -s) < 1e-11);
+    }
+  };
+  check.operator()<pj::detail::Scaling::none>();
+  check.operator()<pj::detail::Scaling::bfgs>();
+  check.operator()<pj::detail::Scaling::broyden>();
 }
 
 TEST_CASE("a resumed second-order run equals an uninterrupted one") {

@@ -30,12 +30,13 @@ Protocol protocol_for(const std::string& name, const pj::Box& domain) {
             .adam = {.rate = 1e-4}};
   }
   const bool best = name == "best";
+  const int width = best ? 14 : 12;
   return {.models = {"tanh"},
-          .architecture = {.widths = {2, 16, 16, 16, 16, 1},
+          .architecture = {.widths = {2, width, width, width, width, width, 1},
                            .s = 1,
                            .frequency = 1,
                            .options = {.inputs = pj::Inputs(domain), .init = pj::XavierNormal{}}},
-          .seconds = best ? 300 : 50,
+          .seconds = best ? 300 : 45,
           .adam_share = 0,
           .optimizer = "lm",
           .resampling = true};
@@ -77,8 +78,9 @@ void run(CommandLine& line) {
                                        : pj::grid(domain.lower(t) | domain.faces(x), 400);
     return pj::Problem(
         pj::interior("pde", pj::latin_hypercube(domain, paper ? 10'000 : 3000), Burgers{}),
-        pj::dirichlet("boundary", boundary,
-                      [](pj::Point at) { return -std::sin(pj::pi<> * at[x]); }));
+        pj::dirichlet("boundary", boundary, [](pj::Point at) {
+          return -std::sin(pj::pi<> * at[x]);
+        }).weighted(paper ? 1 : 10));
   };
 
   const auto study =

@@ -14,7 +14,7 @@ using diffusion::t, diffusion::x;
 
 Protocol protocol_for(const std::string& name, const pj::Box& domain) {
   if (name == "paper") {
-    return {.models = AllModels::names(),
+    return {.models = AllModels::compared(),
             .architecture = {.widths = {2, 128, 128, 128, 1},
                              .s = 0.2,
                              .sigma = diffusion::wave / std::sqrt(3),

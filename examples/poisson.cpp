@@ -23,7 +23,7 @@ Protocol protocol_for(const std::string& name, const pj::Box& domain, double wav
                    .sigma = wave / std::sqrt(3),
                    .standardized = pj::Inputs::standardized(domain)};
   if (name == "paper") {
-    return {.models = AllModels::names(),
+    return {.models = AllModels::compared(),
             .architecture = net,
             .precision = "float",
             .seeds = 5,

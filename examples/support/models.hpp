@@ -82,11 +82,14 @@ struct PaperModels {
   }
 };
 
-/// Those, and the other architectures that the paper compares.
+/// Those, the other architectures that the paper compares, and two other readings of equilibration.
 struct AllModels {
+  static std::vector<std::string> compared() {
+    return {"gaussian", "equilibrated", "laaf", "tanh", "rff", "rff_tuned", "pinnsformer"};
+  }
   static std::vector<std::string> names() {
-    std::vector<std::string> all = PaperModels::names();
-    all.insert(all.end(), {"rff", "rff_tuned", "pinnsformer"});
+    std::vector<std::string> all = compared();
+    all.insert(all.end(), {"sine", "wavelet", "detached", "rescaled"});
     return all;
   }
 
@@ -98,6 +101,8 @@ struct AllModels {
                                               .output_width = a.widths[1],
                                               .seed = a.options.seed}));
     }
+    if (name == "detached") return use(perceptron<T, pj::RowDetached>(a, pj::Gaussian{a.s}));
+    if (name == "rescaled") return use(perceptron<T, pj::RowRescaled>(a, pj::Gaussian{a.s}));
     if (!name.starts_with("rff")) return PaperModels::with<T>(name, a, use);
     return use(pj::FourierMlp<T, pj::Tanh, pj::NoPreconditioner, Backend>(
         a.widths, {},

@@ -34,10 +34,14 @@ struct Protocol {
     optimizer = options.optimizer.value_or(optimizer);
     precision = options.precision.value_or(precision);
     seeds = options.seeds.value_or(seeds);
+    architecture.s = options.s.value_or(architecture.s);
+    if (options.init == "fan-in") architecture.options.init = pj::FanInUniform{};
+    if (options.init == "xavier") architecture.options.init = pj::XavierNormal{};
+    if (options.init == "he") architecture.options.init = pj::HeNormal{};
   }
 
   /// One step of Levenberg–Marquardt does the work of some twenty others.
-  pj::Index steps_between_draws() const { return optimizer == "lm" ? 25 : 500; }
+  pj::Index steps_between_draws() const { return optimizer == "lm" ? 50 : 500; }
   pj::Index steps_between_checkpoints() const { return optimizer == "lm" ? 100 : 1000; }
 };
 

@@ -33,7 +33,8 @@ Json TrainingOptions::settings() const {
   return {{"models", models},   {"protocol", protocol},   {"epochs", epochs},
           {"seed", seed},       {"seeds", seeds},         {"threads", threads},
           {"backend", backend}, {"precision", precision}, {"reference", reference},
-          {"seconds", seconds}, {"optimizer", optimizer}};
+          {"seconds", seconds}, {"optimizer", optimizer}, {"s", s},
+          {"init", init}};
 }
 
 TrainingOptions parse_training_options(CommandLine& line, const TrainingChoices& choices,
@@ -50,6 +51,9 @@ TrainingOptions parse_training_options(CommandLine& line, const TrainingChoices&
   line.option("--seconds", options.seconds, "The most training time of each run").positive();
   line.option("--optimizer", options.optimizer, "What follows the protocol's steps of Adam")
       .choices({"adam", "lbfgs", "bfgs", "ssbfgs", "ssbroyden", "lm"});
+  line.option("--s", options.s, "The Gaussian's width, instead of the protocol's").positive();
+  line.option("--init", options.init, "A perceptron's first weights, instead of the protocol's")
+      .choices({"fan-in", "xavier", "he"});
   line.option("--seed", options.seed, "The first seed");
   line.option("--seeds", options.seeds, "How many seeds to run").at_least(1);
   line.option("--threads", threads, "CPU threads [all cores]").between(1, 4096);

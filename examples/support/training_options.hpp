@@ -25,6 +25,8 @@ struct TrainingOptions {
   std::optional<long> epochs;
   std::optional<double> seconds;
   std::optional<std::string> optimizer;
+  std::optional<double> s;  ///< of the Gaussian
+  std::optional<std::string> init;
   std::uint64_t seed = 0;  ///< the runs use seed, seed + 1, …, seed + seeds − 1
   std::optional<int> seeds;
   int threads = 0;      ///< 0 unless --threads is given

@@ -10,6 +10,7 @@
 #include <pinnjet/pde/loss_kernels.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
@@ -68,11 +69,13 @@ class Loss final : public LossBase {
 
   bool absorb() override {
     require_same_layout();
-    bool edited = false;
-    auto kept = host_.begin();
-    const auto take = [&](T value) { edited = std::exchange(*kept++, value) != value || edited; };
-    for (const T value : network_.values()) take(value);
-    for (const double theta : unknowns_->thetas) take(static_cast<T>(theta));
+    const std::size_t bytes = network_.size() * sizeof(T);
+    bool edited = std::memcmp(host_.data(), network_.values().data(), bytes) != 0;
+    if (edited) std::memcpy(host_.data(), network_.values().data(), bytes);
+    auto kept = host_.begin() + network_.size();
+    for (const double theta : unknowns_->thetas) {
+      edited = std::exchange(*kept++, T(theta)) != T(theta) || edited;
+    }
     if (edited) backend().upload(point(), host_.data(), size());
     return edited;
   }

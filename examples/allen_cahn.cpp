@@ -1,5 +1,4 @@
-// u_t = 10⁻⁴ u_xx + 5u − 5u³ on [−1, 1] × [0, 1], periodic in x, from x² cos πx. Thin fronts form,
-// and a PINN under Adam settles on u = 0 instead.
+// u_t = 10⁻⁴ u_xx + 5u − 5u³ on [−1, 1] × [0, 1], periodic in x, from x² cos πx. Thin fronts form.
 #include <cmath>
 
 #include "support/allen_cahn_solution.hpp"

@@ -18,6 +18,7 @@ using navier_stokes::Flow, navier_stokes::x, navier_stokes::y;
 /// The values are u, v and p, less its mean. The error of a run is that of the velocity.
 struct Snapshot : TestSet {
   bool learned;
+  double trust;  ///< the weight of the observations, beside the equations
   pj::Points observed;
 
   template <pj::Network Net>
@@ -39,7 +40,7 @@ struct Snapshot : TestSet {
     const double misfit =
         (flow.leftCols(2) - observed.data).squaredNorm() / static_cast<double>(observed.size());
     lists["velocity"].push_back(misfit);
-    lists["momentum"].push_back(training.terms()[0].loss - misfit);
+    lists["momentum"].push_back(training.terms()[0].loss - trust * misfit);
   }
 
   double error(const pj::Matrix& flow) const {
@@ -66,7 +67,7 @@ Protocol protocol_for(const std::string& name, const pj::Box& box) {
             .adam = {.rate = 1e-4}};
   }
   return {.models = {"sine"},
-          .architecture = {.widths = {3, 20, 20, 20, 20, 2},
+          .architecture = {.widths = {3, 22, 22, 22, 22, 22, 2},
                            .s = 1,
                            .frequency = 1,
                            .options = {.inputs = pj::Inputs(box), .init = SteepStart{2}}},
@@ -127,7 +128,10 @@ void run(CommandLine& line) {
     std::puts("No --data: the flow is exact Taylor-Green vortices, not the cylinder wake.");
   const FlowData data = path.empty() ? taylor_green(options.seed) : read_wake(path, options.seed);
 
-  Snapshot test{{data.snapshot.leftCols(3), data.snapshot.rightCols(3)}, learn, {}};
+  Snapshot test{{data.snapshot.leftCols(3), data.snapshot.rightCols(3)},
+                learn,
+                options.protocol == "paper" ? 1.0 : 10.0,
+                {}};
   test.values.col(2).array() -= test.values.col(2).mean();
   const pj::Matrix at = data.observed.leftCols(3);
   const pj::Box box({at.col(0).minCoeff(), at.col(1).minCoeff(), at.col(2).minCoeff()},
@@ -137,7 +141,9 @@ void run(CommandLine& line) {
   const auto train = [&](const auto& term) {
     return train_all<FourActivations>(
         options, protocol_for(options.protocol, box), test,
-        [&](std::uint64_t /*seed*/, const auto& /*net*/) { return pj::Problem(term); });
+        [&](std::uint64_t /*seed*/, const auto& /*net*/) {
+          return pj::Problem(term.with_equation_weights({1, 1, test.trust, test.trust}));
+        });
   };
   const auto study = learn ? train(pj::interior("flow", points, Flow<true>{})
                                        .learning(pj::Unknown{"lambda_1"}, pj::Unknown{"lambda_2"}))

@@ -64,13 +64,17 @@ struct Recipe {
   }
 };
 
-/// The protocol's resampling, if it has any.
+/// The protocol's resampling, if it has any. The error jumps for a few steps after a draw, so there
+/// is none in the last twentieth of the time. Ranks have their own clocks, and so draw to the end.
 struct Resampling {
   const Protocol& protocol;
   pj::AdaptiveResampling rule{.term = "pde", .every = protocol.steps_between_draws()};
 
   bool due(pj::Index step) const { return protocol.resampling && rule.due(step); }
-  void prepare(pj::Training& training) const { rule.prepare(training); }
+  void prepare(pj::Training& training) const {
+    const bool late = protocol.seconds && training.seconds() > 0.95 * *protocol.seconds;
+    if (!late || pj::ranks().size > 1) rule.prepare(training);
+  }
 };
 
 }  // namespace examples

@@ -121,6 +121,16 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
   return CUBLAS_STATUS_SUCCESS;
 }
 
+/// A product with one column. The backend uses unit increments only.
+template <class T>
+cublasStatus_t gemv(cublasHandle_t handle, cublasOperation_t op, int m, int n, const T* alpha,
+                    const T* a, int lda, const T* x, int incx, const T* beta, T* y, int incy) {
+  if (incx != 1 || incy != 1) return CUBLAS_STATUS_INVALID_VALUE;
+  if (op != CUBLAS_OP_N) std::swap(m, n);
+  return gemm(handle, op, CUBLAS_OP_N, m, 1, n, alpha, a, lda, x, std::max(n, 1), beta, y,
+              std::max(m, 1));
+}
+
 /// The backend uses upper triangles only, which is all that these stand in for.
 bool usable(cublasHandle_t handle, cublasFillMode_t fill, const double* scalar) {
   return handle != nullptr && fill == CUBLAS_FILL_MODE_UPPER && !on_device(scalar, 1);
@@ -313,14 +323,19 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-#define PRODUCT(T, name)                                                                     \
-  cublasStatus_t name(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, \
-                      int m, int n, int k, const T* alpha, const T* a, int lda, const T* b,  \
-                      int ldb, const T* beta, T c[], int ldc) {                              \
-    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);           \
+#define PRODUCTS(T, matrix_matrix, matrix_vector)                                                 \
+  cublasStatus_t matrix_matrix(                                                                   \
+      cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k, \
+      const T* alpha, const T* a, int lda, const T* b, int ldb, const T* beta, T c[], int ldc) {  \
+    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);                \
+  }                                                                                               \
+  cublasStatus_t matrix_vector(cublasHandle_t handle, cublasOperation_t op, int m, int n,         \
+                               const T* alpha, const T* a, int lda, const T* x, int incx,         \
+                               const T* beta, T y[], int incy) {                                  \
+    return gemv(handle, op, m, n, alpha, a, lda, x, incx, beta, y, incy);                         \
   }
-PRODUCT(float, cublasSgemm)
-PRODUCT(double, cublasDgemm)
+PRODUCTS(float, cublasSgemm, cublasSgemv)
+PRODUCTS(double, cublasDgemm, cublasDgemv)
 
 cublasStatus_t cublasDsyrk(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op,
                            int n, int k, const double* alpha, const double* a_data, int lda,

@@ -45,6 +45,16 @@ class Blas {
           "multiplying matrices");
   }
 
+  /// y += A x.
+  template <class T>
+  void add_product(const Block<T>& a, const T* x, T* y) const {
+    const T one = 1;
+    check(pick<T>(cublasSgemv, cublasDgemv)(handle_.get(), CUBLAS_OP_T, narrow(a.columns()),
+                                            narrow(a.rows), &one, a.data, narrow(a.stride), x, 1,
+                                            &one, y, 1),
+          "multiplying a matrix by a vector");
+  }
+
   cublasHandle_t handle() const { return handle_.get(); }
 
   static int narrow(Index extent) {

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -132,12 +133,16 @@ class Cuda {
 
   /// Equal batches, as few as fit in half the budget. Past a GiB there is nothing left to amortise.
   template <class T>
-  Index tile_points(const detail::Footprint& pass) const {
+  Index tile_points(const detail::Footprint& pass) {
     const auto bytes = static_cast<Index>(std::min<std::size_t>(budget_ / 2, 1 << 30));
     const Index per_granule = pass.rows * pass.components * granule<T> * Index{sizeof(T)};
     const Index most = std::max<Index>(bytes / per_granule, 1) * granule<T>;
-    return detail::round_up(detail::ceil_div(pass.points, detail::ceil_div(pass.points, most)),
-                            granule<T>);
+    const Index points = detail::round_up(
+        detail::ceil_div(pass.points, detail::ceil_div(pass.points, most)), granule<T>);
+    if (auto& ones = std::get<Buffer<T>>(ones_); ones.size() < points) {
+      ones = detail::to_backend(*this, std::vector<T>(points, 1));
+    }
+    return points;
   }
 
   template <class T>
@@ -184,10 +189,6 @@ class Cuda {
 
   template <std::invocable<Index> Kernel, class Total>
   void add_sum(Index count, const Kernel& kernel, Total* total) const {
-    if (count <= 1 << 15) {
-      return detail::gpu::add_line_sums(stream(), 1, count, detail::gpu::OneLine<Kernel>{kernel},
-                                        total);
-    }
     detail::gpu::sum(stream(), count, kernel, partial_.data(), scratch_.get());
     for_each(1, detail::gpu::AddTo<Total>{partial_.data(), total});
   }
@@ -199,8 +200,7 @@ class Cuda {
 
   template <class T>
   void add_row_sums(const Block<T>& block, T* sums) const {
-    detail::gpu::add_line_sums(stream(), block.rows, block.columns(),
-                               detail::gpu::RowEntry<T>{block}, sums);
+    blas().add_product(block, std::get<Buffer<T>>(ones_).data(), sums);
   }
 
   template <class T>
@@ -222,10 +222,6 @@ class Cuda {
 
   template <class T>
   void add_outer(const Block<T>& out, const Block<T>& in, T* w, T* /*scratch*/) const {
-    if (out.rows * in.rows <= 256) {  // a first or last layer
-      return detail::gpu::add_line_sums(stream(), out.rows * in.rows, in.columns(),
-                                        detail::gpu::OuterEntry<T>{out, in}, w);
-    }
     blas().multiply<T>(out.rows, in.rows, in.columns(), {out.data, out.stride},
                        {in.data, in.stride, true}, 1, w, in.rows);
   }
@@ -265,6 +261,7 @@ class Cuda {
   detail::gpu::Blas blas_{stream_.get(), tf32_};
   detail::gpu::DeviceMemory scratch_ = detail::gpu::allocate(detail::gpu::sum_scratch_bytes);
   Buffer<double> partial_{1};
+  std::tuple<Buffer<float>, Buffer<double>> ones_;
 };
 
 static_assert(Backend<Cuda>);

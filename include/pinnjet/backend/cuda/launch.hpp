@@ -16,7 +16,6 @@
 #error "a file that includes pinnjet/cuda.hpp must be compiled by nvcc: name it .cu"
 #endif
 #include <thrust/system_error.h>
-#include <cub/block/block_reduce.cuh>
 #include <cub/device/device_reduce.cuh>
 #else
 #include <thrust/reduce.h>
@@ -59,31 +58,6 @@ void sum(cudaStream_t stream, Index count, const Kernel& kernel, double* result,
   check(cub::DeviceReduce::Sum(scratch, bytes, summands(kernel), result, count, stream), "summing");
 }
 
-inline constexpr int line_threads = 1024;
-
-template <class Kernel, class Total>
-__global__ void __launch_bounds__(line_threads)
-    sum_each_line(Kernel kernel, std::uint32_t count, Total* totals) {
-  using Sum = decltype(kernel(0, 0));
-  using Reduce = cub::BlockReduce<Sum, line_threads>;
-  __shared__ typename Reduce::TempStorage storage;
-  Sum sum = 0;
-#pragma unroll 8
-  for (std::uint32_t i = threadIdx.x; i < count; i += line_threads) sum += kernel(blockIdx.x, i);
-  sum = Reduce(storage).Sum(sum);
-  if (threadIdx.x == 0) totals[blockIdx.x] += static_cast<Total>(sum);
-}
-
-/// totals[line] += Σ kernel(line, i), a block of threads for each line. That is one launch where
-/// cuBLAS and CUB's device-wide sums take two, which at these sizes is most of the time.
-template <class Kernel, class Total>
-void add_line_sums(cudaStream_t stream, Index lines, Index count, const Kernel& kernel,
-                   Total* totals) {
-  sum_each_line<<<static_cast<unsigned>(lines), line_threads, 0, stream>>>(
-      kernel, static_cast<std::uint32_t>(count), totals);
-  check(cudaGetLastError(), "launching a sum");
-}
-
 #else
 
 /// With a host system of Thrust, whoever stands in for the CUDA runtime queues the kernels.
@@ -101,18 +75,6 @@ void sum(cudaStream_t stream, Index count, const Kernel& kernel, double* result,
          void* /*scratch*/) {
   enqueue(stream, [=] {
     *result = thrust::reduce(thrust::device, summands(kernel), summands(kernel) + count, 0.0);
-  });
-}
-
-template <class Kernel, class Total>
-void add_line_sums(cudaStream_t stream, Index lines, Index count, const Kernel& kernel,
-                   Total* totals) {
-  enqueue(stream, [=] {
-    for (std::uint32_t line = 0; line < lines; ++line) {
-      double sum = 0;
-      for (std::uint32_t i = 0; i < count; ++i) sum += kernel(line, i);
-      totals[line] += static_cast<Total>(sum);
-    }
   });
 }
 
@@ -150,29 +112,6 @@ struct EntryProduct {
     const auto columns = static_cast<std::uint32_t>(a.columns());
     return double{*a.at(entry / columns, entry % columns)} *
            *b.at(entry / columns, entry % columns);
-  }
-};
-
-template <class Kernel>
-struct OneLine {
-  Kernel kernel;
-  PINNJET_HD double operator()(std::uint32_t /*line*/, std::uint32_t i) const { return kernel(i); }
-};
-
-template <class T>
-struct RowEntry {
-  Block<T> block;
-  PINNJET_HD T operator()(std::uint32_t row, std::uint32_t i) const { return *block.at(row, i); }
-};
-
-/// A line for each entry of out inᵀ.
-template <class T>
-struct OuterEntry {
-  Block<T> out, in;
-
-  PINNJET_HD T operator()(std::uint32_t line, std::uint32_t i) const {
-    const auto width = static_cast<std::uint32_t>(in.rows);
-    return *out.at(line / width, i) * *in.at(line % width, i);
   }
 };
 

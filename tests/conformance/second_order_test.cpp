@@ -198,6 +198,16 @@ TEST_CASE("the dense optimisers go below L-BFGS in as many steps") {
   CHECK(loss_after(pj::SelfScaledBroyden{}) < limited);
 }
 
+TEST_CASE("Levenberg-Marquardt goes on after its terms lose nearly all their weight") {
+  TestMlp<> net({1, 6, 1});
+  const auto shrink = [](pj::Training& training) {
+    for (const char* term : {"pde", "ends"})
+      training.set_weight(term, training.step() < 2 ? 1 : 1e-14);
+  };
+  CHECK(pj::train(net, poisson(), pj::LevenbergMarquardt{}, {.steps = 4, .quiet = true}, shrink)
+            .steps == 4);
+}
+
 TEST_CASE("each update of the inverse Hessian meets the secant equation") {
   const auto check = []<pj::detail::Scaling How>() {
     TestBackend backend(pj::Compute{});

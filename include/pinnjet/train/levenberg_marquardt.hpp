@@ -23,7 +23,7 @@ enum class Space {
 };
 
 struct LevenbergMarquardt {
-  double damping = 1e-3;  ///< λ at the first step, as a share of the trace of JᵀJ
+  double damping = 1e-3;  ///< λ at the first step, over the trace of JᵀJ; at most 1
   bool geodesic = true;
   double tolerance = 0;  ///< stops when the gradient's norm is at most this
   Space space = Space::smaller;
@@ -70,6 +70,8 @@ class GaussNewton final : public Stepper {
   PINNJET_COLD bool choose_residual_space() {
     require_exact_gradient(f_.has_exact_gradient(), LevenbergMarquardt::name);
     require_positive("LevenbergMarquardt: damping", settings_.damping);
+    require(settings_.damping <= 1, "LevenbergMarquardt: damping is ", settings_.damping,
+            "; it must be at most 1");
     require_non_negative("LevenbergMarquardt: tolerance", settings_.tolerance);
     require(settings_.space != Space::residuals || ranks().size == 1,
             "LevenbergMarquardt: under MPI the space must be that of the parameters");
@@ -151,7 +153,8 @@ class GaussNewton final : public Stepper {
 
   /// Raises the damping until a step lowers the loss, and says whether one did.
   bool advance() {
-    damping_ = std::max(damping_, least_damping * trace_);
+    damping_ =
+        std::clamp(damping_, least_damping * trace_, trace_);  // the weights may have changed
     const double first = damping_;
     for (double raise = 2; is_finite(damping_) && damping_ < 1e6 * trace_; raise *= 2) {
       if (cholesky_.factor(gram_.block(), damping_) && propose()) {

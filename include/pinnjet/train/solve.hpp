@@ -24,7 +24,7 @@ struct SolveOptions {
 };
 
 template <Backend B = Cpu>
-struct Solution {
+struct [[nodiscard]] Solution {
   Mlp<double, Tanh, NoPreconditioner, B> network;
   Report report;
 };

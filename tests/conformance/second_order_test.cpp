@@ -208,31 +208,32 @@ TEST_CASE("Levenberg-Marquardt goes on after its terms lose nearly all their wei
             .steps == 4);
 }
 
+template <pj::detail::Scaling How>
+void check_secant_equation() {
+  TestBackend backend(pj::Compute{});
+  const pj::Index n = 11;
+  const pj::detail::Vectors<double, TestBackend> vectors(backend, n);
+  pj::detail::InverseHessian<double, TestBackend, How> model(pj::Bfgs{}, vectors);
+  const pj::Matrix hessian = products(normal(n, 2 * n, 1), normal(n, 2 * n, 1));
+  const Dense out(1, n);
+  for (std::uint64_t step = 0; step < 5; ++step) {
+    const pj::Matrix gradient = normal(1, n, 2 + step);
+    model.direction(sent(backend, gradient).data(), out.data());
+    const pj::Matrix direction = received(backend, out, false);
+    const double slope = products(direction, gradient)(0);
+    REQUIRE(slope < 0);
+    const pj::Matrix s = 0.3 * direction;
+    const pj::Matrix y = products(s, hessian);
+    model.learn({sent(backend, s).data(), sent(backend, y).data(), products(s, y)(0), 0.3, slope});
+    model.direction(sent(backend, y).data(), out.data());
+    CHECK(distance(received(backend, out, false), -s) < 1e-11);
+  }
+}
+
 TEST_CASE("each update of the inverse Hessian meets the secant equation") {
-  const auto check = []<pj::detail::Scaling How>() {
-    TestBackend backend(pj::Compute{});
-    const pj::Index n = 11;
-    const pj::detail::Vectors<double, TestBackend> vectors(backend, n);
-    pj::detail::InverseHessian<double, TestBackend, How> model(pj::Bfgs{}, vectors);
-    const pj::Matrix hessian = products(normal(n, 2 * n, 1), normal(n, 2 * n, 1));
-    const Dense out(1, n);
-    for (std::uint64_t step = 0; step < 5; ++step) {
-      const pj::Matrix gradient = normal(1, n, 2 + step);
-      model.direction(sent(backend, gradient).data(), out.data());
-      const pj::Matrix direction = received(backend, out, false);
-      const double slope = products(direction, gradient)(0);
-      REQUIRE(slope < 0);
-      const pj::Matrix s = 0.3 * direction;
-      const pj::Matrix y = products(s, hessian);
-      model.learn(
-          {sent(backend, s).data(), sent(backend, y).data(), products(s, y)(0), 0.3, slope});
-      model.direction(sent(backend, y).data(), out.data());
-      CHECK(distance(received(backend, out, false), -s) < 1e-11);
-    }
-  };
-  check.operator()<pj::detail::Scaling::none>();
-  check.operator()<pj::detail::Scaling::bfgs>();
-  check.operator()<pj::detail::Scaling::broyden>();
+  check_secant_equation<pj::detail::Scaling::none>();
+  check_secant_equation<pj::detail::Scaling::bfgs>();
+  check_secant_equation<pj::detail::Scaling::broyden>();
 }
 
 TEST_CASE("a resumed second-order run equals an uninterrupted one") {

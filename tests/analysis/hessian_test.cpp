@@ -1,7 +1,7 @@
 // The Hessian's leading eigenpairs against autograd, and its products against a run's gradients.
 #include <pinnjet/analysis.hpp>
 
-#include "analysis/reference.hpp"
+#include "support/autograd_reference.hpp"
 
 namespace hessians {
 

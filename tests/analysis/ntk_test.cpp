@@ -1,7 +1,7 @@
 // Tangent kernels, the Gauss–Newton spectrum and the weights that come from the kernel's traces.
 #include <pinnjet/analysis.hpp>
 
-#include "analysis/reference.hpp"
+#include "support/autograd_reference.hpp"
 
 namespace kernels {
 

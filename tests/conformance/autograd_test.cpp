@@ -1,35 +1,18 @@
 // Thirteen small networks against PyTorch's autograd in float64.
-#include <nlohmann/json.hpp>
-
-#include <fstream>
-#include <map>
 #include <string>
 
-#include "support/backend.hpp"
+#include "support/autograd_reference.hpp"
 
 namespace autograd {
 
-using Json = nlohmann::json;
+using reference::Json, reference::matrix;
+using reference::x, reference::y, reference::t;
 
 Json find_case(const std::string& pde, const std::string& activation, const std::string& policy) {
-  static const Json cases = [] {
-    std::ifstream file(PINNJET_SOURCE_DIR "/tests/conformance/autograd-reference.json");
-    return Json::parse(file);
-  }();
-  for (const Json& c : cases) {
+  for (const Json& c : reference::cases()) {
     if (c["pde"] == pde && c["activation"] == activation && c["preconditioner"] == policy) return c;
   }
   throw std::runtime_error("no reference for " + pde + ", " + activation + ", " + policy);
-}
-
-/// A list of rows; a flat list is a column.
-pj::Matrix matrix(const Json& rows) {
-  const bool flat = !rows[0].is_array();
-  pj::Matrix result(rows.size(), flat ? 1 : rows[0].size());
-  for (int i = 0; i < result.rows(); ++i) {
-    for (int j = 0; j < result.cols(); ++j) result(i, j) = flat ? rows[i] : rows[i][j];
-  }
-  return result;
 }
 
 pj::Matrix block_of(const pj::Vector& flat, const pj::ParameterBlock& block) {
@@ -40,54 +23,17 @@ pj::Matrix block_of(const pj::Vector& flat, const pj::ParameterBlock& block) {
   return result;
 }
 
-enum { x, y, t };
-
-struct NavierStokes {
-  using Needs = pj::Partials<pj::D<x, x, x>, pj::D<x, x, y>, pj::D<x, y, y>, pj::D<y, y, y>,
-                             pj::D<x, t>, pj::D<y, t>>;
-  static constexpr int outputs = 2;
-
-  PINNJET_HD auto operator()(const auto& at, const auto& out) const {
-    using pj::d;
-    const auto& psi = out[0];
-    const auto u = d<y>(psi);
-    const auto v = -d<x>(psi);
-    return std::array{d<y, t>(psi) + at.unknown(0) * (u * d<x, y>(psi) + v * d<y, y>(psi)) +
-                          d<x>(out[1]) - at.unknown(1) * (d<x, x, y>(psi) + d<y, y, y>(psi)),
-                      -d<x, t>(psi) - at.unknown(0) * (u * d<x, x>(psi) + v * d<x, y>(psi)) +
-                          d<y>(out[1]) + at.unknown(1) * (d<x, x, x>(psi) + d<x, y, y>(psi))};
-  }
-};
-
-struct Velocity {
-  using Needs = pj::Partials<pj::D<x>, pj::D<y>>;
-  PINNJET_HD auto operator()(const auto& at, const auto& psi) const {
-    return std::array{pj::d<y>(psi) - at.data(0), -pj::d<x>(psi) - at.data(1)};
-  }
-};
-
 struct PoissonCase {
   static constexpr const char* name = "poisson";
   using All = pj::Partials<pj::D<0, 0, 0, 0>>;
-  static auto problem(const Json& c) {
-    const auto forcing = [](pj::Point at) {
-      return 25 * pj::pi<> * pj::pi<> * std::sin(5 * pj::pi<> * at[0]);
-    };
-    return pj::Problem(
-        pj::interior("pde", matrix(c["interior_points"]), equations::Poisson{}).with_data(forcing),
-        pj::observations("data", matrix(c["data_points"]), matrix(c["data_values"])));
-  }
+  static auto problem(const Json& c) { return reference::poisson(c); }
 };
 
 struct BurgersCase {
   static constexpr const char* name = "burgers";
   using All = pj::Partials<pj::D<0, 0, 0, 0>, pj::D<0, 0, 0, 1>, pj::D<0, 0, 1, 1>,
                            pj::D<0, 1, 1, 1>, pj::D<1, 1, 1, 1>>;
-  static auto problem(const Json& c) {
-    return pj::Problem(
-        pj::interior("pde", matrix(c["interior_points"]), equations::Burgers{}),
-        pj::observations("data", matrix(c["data_points"]), matrix(c["data_values"])));
-  }
+  static auto problem(const Json& c) { return reference::burgers(c); }
 };
 
 struct FlowCase {
@@ -95,13 +41,7 @@ struct FlowCase {
   using All =
       pj::Partials<pj::D<x, x, x>, pj::D<x, x, y>, pj::D<x, x, t>, pj::D<x, y, y>, pj::D<x, y, t>,
                    pj::D<x, t, t>, pj::D<y, y, y>, pj::D<y, y, t>, pj::D<y, t, t>, pj::D<t, t, t>>;
-  static auto problem(const Json& c) {
-    const Json& lambda = c["parameters"]["lambda"];
-    const pj::Points data(matrix(c["data_points"]), {}, matrix(c["data_values"]));
-    return pj::Problem(pj::interior("pde", matrix(c["interior_points"]), NavierStokes{})
-                           .learning(pj::Unknown{"l1", lambda[0]}, pj::Unknown{"l2", lambda[1]}),
-                       pj::condition("data", data, Velocity{}).on_outputs({0}));
-  }
+  static auto problem(const Json& c) { return reference::navier_stokes(c); }
 };
 
 template <class P>

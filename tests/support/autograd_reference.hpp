@@ -13,6 +13,12 @@ namespace reference {
 
 using Json = nlohmann::json;
 
+inline const Json& cases() {
+  static const Json all =
+      Json::parse(std::ifstream(PINNJET_SOURCE_DIR "/tests/conformance/autograd-reference.json"));
+  return all;
+}
+
 /// A list of rows; a flat list is a column.
 inline pj::Matrix matrix(const Json& rows) {
   const bool flat = !rows[0].is_array();
@@ -78,9 +84,7 @@ inline auto navier_stokes(const Json& c) {
 /// Calls `check(net, problem, entry)` for every entry of the reference.
 template <class Check>
 void for_each_case(Check check) {
-  std::ifstream file(PINNJET_SOURCE_DIR "/tests/conformance/autograd-reference.json");
-  const Json cases = Json::parse(file);
-  auto next = cases.begin();
+  auto next = cases().begin();
   const auto visit = [&]<class A, class Pre = pj::NoPreconditioner>(
       auto make_problem, const A& activation, Pre /*policy*/ = {}) {
     const Json& c = *next++;
@@ -108,7 +112,7 @@ void for_each_case(Check check) {
   visit(poisson, gaussian, pj::Jacobi{});
   visit(navier_stokes, pj::Tanh{});
   visit(navier_stokes, gaussian, pj::RowEquilibrated{});
-  CHECK(next == cases.end());
+  CHECK(next == cases().end());
 }
 
 }  // namespace reference

@@ -42,12 +42,14 @@ const pj::Box domain({-1.0, 0.0}, {1.0, 1.0});
 
 TEST_CASE("a step allocates nothing") {
   TestMlp<pj::Gaussian, pj::RowEquilibrated> net({2, 9, 9, 1}, {0.4});
-  std::array<long, 21> counts{};
-  pj::train(net, burgers(300), pj::then(pj::Adam{}, 10, pj::Lbfgs{}),
-            {.steps = 20, .compute = {.threads = 2}, .quiet = true},
-            [&](pj::Training& training) { counts[training.step()] = allocations; });
-  CHECK(counts[1] > 0);
-  CHECK(counts[20] == counts[1]);
+  for (const int threads : {1, 2}) {
+    std::array<long, 21> counts{};
+    pj::train(net, burgers(300), pj::then(pj::Adam{}, 10, pj::Lbfgs{}),
+              {.steps = 20, .compute = {.threads = threads}, .quiet = true},
+              [&](pj::Training& training) { counts[training.step()] = allocations; });
+    CHECK(counts[1] > 0);
+    CHECK(counts[20] == counts[1]);
+  }
 }
 
 TEST_CASE("a seed and a thread count fix the bits, and threads change only the rounding") {

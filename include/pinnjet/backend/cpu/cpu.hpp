@@ -103,20 +103,30 @@ class Cpu {
   template <std::invocable<int> Work>
   void on_workers(Work work) const {
     std::exception_ptr failure;
-#if defined(_OPENMP)
-#pragma omp parallel for num_threads(workers_) schedule(static, 1) if (workers_ > 1)
-#endif
-    for (int worker = 0; worker < workers_; ++worker) {
-      const detail::FlushDenormals mode;
-      try {
-        work(worker);
-      } catch (...) {
+    const auto share = [&](int thread, int threads) {
+      for (int worker = thread; worker < workers_; worker += threads) {
+        const detail::FlushDenormals mode;
+        try {
+          work(worker);
+        } catch (...) {
 #if defined(_OPENMP)
 #pragma omp critical(pinnjet_failure)
 #endif
-        failure = std::current_exception();
+          failure = std::current_exception();
+        }
       }
+    };
+#if defined(_OPENMP)
+    // LLVM's runtime allocates for each `omp for`, and for each team of one.
+    if (workers_ > 1) {
+#pragma omp parallel num_threads(workers_)
+      share(omp_get_thread_num(), omp_get_num_threads());
+    } else {
+      share(0, 1);
     }
+#else
+    share(0, 1);
+#endif
     if (failure) std::rethrow_exception(failure);
   }
 

@@ -34,7 +34,7 @@ void tile_product(benchmark::State& state) {
   using Plain = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
   const Plain w = Plain::Constant(width, width, T(0.01));
   const Plain in = Plain::Constant(columns, width, T(0.3));
-  Plain out = in;
+  Plain out(columns, width);
   const pj::Cpu::Buffer<T> tile(2 * width * stride);
   std::fill_n(tile.data(), tile.size(), T(0.3));
   const pj::detail::Block<T> both{tile.data(), 2 * width, columns, 1, stride};

@@ -213,7 +213,7 @@ inline void write_npy(const std::filesystem::path& path, const Array& array) {
 /// A `Matrix` is written with two axes, and a `Vector` with one.
 template <class Derived>
 void write_npy(const std::filesystem::path& path, const Eigen::MatrixBase<Derived>& values) {
-  const Matrix matrix = values.template cast<double>();
+  const Matrix& matrix = values.template cast<double>();
   std::vector<Index> shape{matrix.rows(), matrix.cols()};
   if (Derived::ColsAtCompileTime == 1) shape.pop_back();
   const auto element = [&](Index k) { return matrix.data()[k]; };

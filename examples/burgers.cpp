@@ -29,14 +29,12 @@ Protocol protocol_for(const std::string& name, const pj::Box& domain) {
             .epochs = 15'000,
             .adam = {.rate = 1e-4}};
   }
-  const bool best = name == "best";
-  const int width = best ? 14 : 12;
   return {.models = {"tanh"},
-          .architecture = {.widths = {2, width, width, width, width, width, 1},
+          .architecture = {.widths = {2, 14, 14, 14, 14, 14, 1},
                            .s = 1,
                            .frequency = 1,
                            .options = {.inputs = pj::Inputs(domain), .init = pj::XavierNormal{}}},
-          .seconds = best ? 300 : 45,
+          .seconds = name == "best" ? 300 : 45,
           .adam_share = 0,
           .optimizer = "lm",
           .resampling = true};

@@ -23,7 +23,8 @@ int main() {
       pj::dirichlet("walls", pj::uniform(domain.faces(x), 200), 0.0));
 
   pj::Mlp<double, pj::Tanh> net({2, 20, 20, 20, 1}, {}, {.init = pj::XavierNormal{}});
-  pj::train(net, problem, pj::then(pj::Adam{}, 500, pj::Lbfgs{}), {.steps = 3000}, pj::Progress{});
+  pj::train(net, problem, pj::SelfScaledBroyden{}, {.steps = 3000}, pj::Progress{},
+            pj::AdaptiveResampling{.term = "pde", .every = 250});
 
   const pj::Matrix u = net.predict(pj::grid(domain.upper(t), 9));
   for (const double value : u.col(0)) std::printf("%7.3f", value);

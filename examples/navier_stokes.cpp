@@ -71,7 +71,7 @@ Protocol protocol_for(const std::string& name, const pj::Box& box) {
                            .s = 1,
                            .frequency = 1,
                            .options = {.inputs = pj::Inputs(box), .init = SteepStart{2}}},
-          .seconds = name == "best" ? 600 : 45,
+          .seconds = name == "best" ? 300 : 45,
           .adam_share = 0,
           .optimizer = "ssbroyden"};
 }

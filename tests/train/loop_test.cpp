@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <new>
 #include <set>
+#include <string>
 
 #include "support/backend.hpp"
 
@@ -199,6 +201,24 @@ TEST_CASE("annealing evens out the gradients' norms") {
                   training.gradient("edge").norm() / training.gradient("pde").norm();
               CHECK((std::abs(ratio - 1) < 1e-9) == (training.step() == 1));
             });
+}
+
+TEST_CASE("progress names the run and its terms, and gives a pace only if steps were timed") {
+  for (const pj::Index steps : {0, 3}) {
+    TestMlp<> net({2, 4, 1});
+    std::FILE* file = std::tmpfile();
+    REQUIRE(file != nullptr);
+    pj::train(net, burgers(), pj::Adam{}, {.steps = steps, .quiet = true},
+              pj::Progress{.out = file});
+    std::rewind(file);
+    std::string text(4096, ' ');
+    text.resize(std::fread(text.data(), 1, text.size(), file));
+    std::fclose(file);
+    INFO(text);
+    CHECK(text.starts_with("pinnjet: Adam"));
+    CHECK(text.find("edge") != std::string::npos);
+    CHECK((text.find("ms a step") != std::string::npos) == (steps > 0));
+  }
 }
 
 TEST_CASE("marching hands each window's end to the next") {

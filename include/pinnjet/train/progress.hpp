@@ -74,9 +74,10 @@ struct Progress {
 
   PINNJET_COLD void finish(Training& /*training*/, const Report& report) const {
     if (!ranks().is_root()) return;
-    std::fprintf(out, "%sloss %.3e after %td steps in %.1f s (%.3g ms a step): %s\n",
-                 clock.terminal ? "\r\033[K" : "", report.loss, report.steps, report.seconds,
-                 report.ms_per_step, report.message.c_str());
+    std::fprintf(out, "%sloss %.3e after %td steps in %.1f s", clock.terminal ? "\r\033[K" : "",
+                 report.loss, report.steps, report.seconds);
+    if (report.ms_per_step > 0) std::fprintf(out, " (%.3g ms a step)", report.ms_per_step);
+    std::fprintf(out, ": %s\n", report.message.c_str());
     for (const TermLoss& term : report.terms) {
       std::fprintf(out, "  %-16s %10.3e", term.name.c_str(), term.loss);
       if (term.fresh) std::fprintf(out, "  on fresh points %10.3e", *term.fresh);

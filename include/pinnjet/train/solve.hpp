@@ -3,6 +3,7 @@
 
 #include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/train/resampling.hpp>
+#include <pinnjet/train/solve_options.hpp>
 #include <pinnjet/train/solve_plan.hpp>
 #include <pinnjet/train/train.hpp>
 
@@ -12,16 +13,6 @@
 #include <vector>
 
 namespace pinnjet {
-
-struct SolveOptions {
-  /// Stops once the root of the balanced loss, on fresh points, is this low. That is a guide to the
-  /// relative error, not a bound on it. 0 uses all the time.
-  double tolerance = 1e-6;
-  double seconds = 30;     ///< of training, at most
-  std::uint64_t seed = 0;  ///< of the weights and the points
-  Compute compute{};
-  bool quiet = false;  ///< keeps warnings in the report, off the standard error stream
-};
 
 template <Backend B = Cpu>
 struct [[nodiscard]] Solution {

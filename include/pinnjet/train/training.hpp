@@ -4,6 +4,7 @@
 #include <pinnjet/optim/optimizer.hpp>
 #include <pinnjet/pde/loss_base.hpp>
 
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,8 @@ struct Report {
   std::vector<TermLoss> terms;
   std::vector<std::string> warnings;
   std::string description;  ///< the optimiser, backend, instruction set, threads and ranks
+  /// The estimated relative L2 error, the worst over the outputs; infinite if unknown.
+  double error = std::numeric_limits<double>::infinity();
 };
 
 namespace detail {

@@ -56,7 +56,7 @@ if(TARGET test_examples)
   target_link_libraries(test_examples PRIVATE examples_support)
 endif()
 
-foreach(kind cuda flags mpi fuzz headers)
+foreach(kind cuda flags mpi fuzz headers released)
   include("${PROJECT_SOURCE_DIR}/cmake/tests/${kind}.cmake")
 endforeach()
 add_subdirectory(packaging)

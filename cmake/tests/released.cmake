@@ -1,0 +1,23 @@
+# Each folder of tests/released holds programs written against one release, and files that it stored.
+# They must go on working as they are, so they get none of this project's warnings or lint, and a
+# checksum guards each file.
+set(frozen "${CMAKE_CURRENT_SOURCE_DIR}/released/0.1.0")
+set(scratch "${CMAKE_CURRENT_BINARY_DIR}/released")
+
+# add_frozen_test(<name of the source> <argument>...)
+function(add_frozen_test name)
+  add_executable(released_${name} "${frozen}/${name}.cpp")
+  add_dependencies(tests released_${name})
+  target_link_libraries(released_${name} PRIVATE pinnjet::io
+                        $<TARGET_NAME_IF_EXISTS:pinnjet::analysis>)
+  target_compile_options(released_${name} PRIVATE -O0)
+  set_target_properties(released_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME released_${name} COMMAND released_${name} ${ARGN})
+  set_tests_properties(released_${name} PROPERTIES LABELS released TIMEOUT 600)
+endfunction()
+
+add_frozen_test(stored check "${frozen}/stored" "${scratch}/stored")
+
+add_test(NAME released_unchanged COMMAND "${CMAKE_COMMAND}" "-Dfolder=${frozen}" -P
+                                         "${CMAKE_CURRENT_LIST_DIR}/unchanged.cmake")
+set_tests_properties(released_unchanged PROPERTIES LABELS released)

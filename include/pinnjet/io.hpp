@@ -1,4 +1,5 @@
-// Tables, arrays and results on disk. Needs nlohmann_json, and matio for `.mat` files.
+// Tables, arrays and results on disk. Needs nlohmann_json. `.mat` files are read where matio and
+// zlib are installed, unless PINNJET_WITHOUT_MATIO is defined.
 #pragma once
 
 #include <pinnjet/io/array.hpp>
@@ -8,6 +9,6 @@
 #include <pinnjet/io/table.hpp>
 #include <pinnjet/io/vtk.hpp>
 
-#if __has_include(<matio.h>)
+#if !defined(PINNJET_WITHOUT_MATIO) && __has_include(<matio.h>) && __has_include(<zlib.h>)
 #include <pinnjet/io/mat.hpp>
 #endif

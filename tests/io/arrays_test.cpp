@@ -131,4 +131,14 @@ TEST_CASE("VTK files hold their points and fields in VTK's order") {
   CHECK(scratch.entries() == 1);
 }
 
+TEST_CASE("no field's name is written as a keyword of VTK's reader") {
+  const Scratch scratch;
+  const pj::Matrix one{{1}};
+  pj::io::write_vtk(scratch / "f.vtk", one,
+                    {{"metadata", one}, {"MetaData_2", one}, {"NULL_ARRAY", one}, {"meta", one}});
+  for (const std::string name : {"%6Detadata", "%4DetaData_2", "%4EULL_ARRAY", "meta"}) {
+    CHECK_THAT(contents_of(scratch / "f.vtk"), says("\n" + name + " 1 1 double\n"));
+  }
+}
+
 }  // namespace io_tests

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include "io/files.hpp"
 #include "support/catch.hpp"
@@ -84,6 +85,19 @@ TEST_CASE("a mat file that promises more than it holds is refused") {
   CHECK_THROWS_WITH(read(bytes), says("'u' promises [8, 40] elements in 2240 bytes"));
   CHECK_THROWS_WITH(read(""), says("not a .mat file"));
   CHECK_THROWS_WITH(read("x,y\n1,2\n"), says("not a .mat file"));
+}
+
+TEST_CASE("hdf5storage's files are read, or refused with the true cause", "[shared]") {
+  for (const auto& [file, name, count] : {std::tuple("u", "u", 12U), {"struct", "s.v", 24U}}) {
+    const std::string path = PINNJET_SHARED_DIR "/inputs/hdf5storage_" + std::string(file) + ".mat";
+    std::size_t size = count;
+    try {
+      size = pj::io::read_mat(path, name).values.size();
+    } catch (const pj::FileError& error) {
+      CHECK_THAT(error.what(), says("null-padded MATLAB_class") || says("without HDF5"));
+    }
+    CHECK(size == count);
+  }
 }
 
 TEST_CASE("MATLAB's own files are read", "[shared]") {

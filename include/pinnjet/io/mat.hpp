@@ -6,6 +6,7 @@
 #include <matio.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -27,6 +28,17 @@ inline char mat_number_kind(matio_classes type) {
   return (type - MAT_C_INT8) % 2 == 0 ? 'i' : 'u';
 }
 
+/// Whether a v7.3 file pads the names of its arrays' classes with zeros, as h5py does, and this
+/// matio may drop their last letter. 1.5.23 does and 1.5.30 does not.
+inline bool misreads_classes(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  std::array<int, 3> version{};
+  Mat_GetLibraryVersion(&version[0], &version[1], &version[2]);
+  // An HDF5 attribute's name, then its type: a string, null-padded.
+  return version < std::array{1, 5, 30} &&
+         bytes.find("MATLAB_class\0\0\0\0\x13\x01"sv) != bytes.npos;
+}
+
 /// An open file. matio reports faults only through one global log function, and HDF5 is not
 /// thread-safe, so one file is open at a time.
 class MatFile {
@@ -35,13 +47,14 @@ class MatFile {
     const std::string bytes = read_file(path);
     size_ = std::ssize(bytes);
     complaint_.clear();
-    Mat_LogInitFunc("pinnjet", [](int level, char* message) {
+    Mat_LogInitFunc("pinnjet", [](int level, auto* message) {  // const since matio 1.5.27
       if (level <= MATIO_LOG_LEVEL_CRITICAL && complaint_.empty()) complaint_ = message;
     });
     if (!bytes.empty()) file_.reset(Mat_Open(path.c_str(), MAT_ACC_RDONLY));
     source_.require(file_ != nullptr, "this is not a .mat file, or it is damaged",
                     bytes.starts_with("MATLAB 7.3") ? ", or matio was built without HDF5" : "");
     if (Mat_GetVersion(file_.get()) == MAT_FT_MAT5) check_level5(source_, bytes);
+    misreads_classes_ = Mat_GetVersion(file_.get()) == MAT_FT_MAT73 && misreads_classes(bytes);
   }
 
   std::vector<std::string> variables() {
@@ -73,7 +86,15 @@ class MatFile {
  private:
   using Variable = std::unique_ptr<matvar_t, void (*)(matvar_t*)>;
 
+  void require_class_known(bool is_known) const {
+    source_.require(is_known || !misreads_classes_,
+                    "this matio cannot read the null-padded MATLAB_class attributes that h5py and ",
+                    "hdf5storage write. Use matio 1.5.30 or newer, or save the file with ",
+                    "scipy.io.savemat");
+  }
+
   void require_sound(bool succeeded) const {
+    require_class_known(succeeded && complaint_.empty());
     source_.require(succeeded && complaint_.empty(), "the file is damaged or cut short",
                     complaint_.empty() ? "" : "; matio says " + excerpt(complaint_));
   }
@@ -127,6 +148,7 @@ class MatFile {
     }
     const std::string here = excerpt(name.substr(0, dot));
     const std::string rest = dot == name.npos ? "" : name.substr(dot);
+    require_class_known(at->class_type != MAT_C_EMPTY);
     source_.require(mat_number_kind(at->class_type) != 0, here,
                     " is not a full numeric array, but text, cells, an object or a sparse matrix");
     if (at->isComplex) {
@@ -161,6 +183,7 @@ class MatFile {
   std::lock_guard<std::mutex> lock_{mutex_};
   Source source_;
   Index size_ = 0;
+  bool misreads_classes_ = false;
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
 };
 

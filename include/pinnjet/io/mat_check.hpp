@@ -3,7 +3,7 @@
 #pragma once
 
 #include <pinnjet/io/array.hpp>
-#include <pinnjet/io/inflate.hpp>
+#include <pinnjet/io/zlib.hpp>
 
 #include <algorithm>
 #include <array>
@@ -85,7 +85,7 @@ inline void check_level5(const Source& source, std::string_view bytes) {
     MatElement element = MatElement::take(source, bytes, big_endian);
     std::string expanded;
     if (element.type == mat_compressed) {
-      expanded = Inflater(source, element.data).run();
+      expanded = inflated(source, element.data);
       std::string_view inner = expanded;
       element = MatElement::take(source, inner, big_endian);
     }

@@ -5,6 +5,7 @@
 // are reported and not passed over as titles. Text just above the data is the header.
 #pragma once
 
+#include <pinnjet/io/encoding.hpp>
 #include <pinnjet/io/table_text.hpp>
 
 #include <algorithm>

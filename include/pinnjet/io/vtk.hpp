@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/geometry/shape.hpp>
+#include <pinnjet/io/characters.hpp>
 #include <pinnjet/io/file.hpp>
 
 #include <concepts>
@@ -32,12 +33,13 @@ inline constexpr Index max_vtk_points = std::numeric_limits<std::int32_t>::max()
 /// A name as one word. VTK's reader turns %20 and its like back into bytes.
 inline std::string vtk_name(const std::string& name) {
   constexpr const char* hex = "0123456789ABCDEF";
+  // The reader takes these for its own keywords, unless their first letter is escaped.
+  const bool is_keyword = name == "NULL_ARRAY" || lower_case(name).starts_with("metadata");
   std::string word;
   for (const char c : name) {
     const auto byte = static_cast<unsigned char>(c);
-    // The reader takes these two names for its own keywords.
-    const bool is_keyword = word.empty() && (name == "NULL_ARRAY" || name.starts_with("METADATA"));
-    const bool is_plain = byte > ' ' && byte <= '~' && c != '%' && c != '"' && !is_keyword;
+    const bool is_plain =
+        byte > ' ' && byte <= '~' && c != '%' && c != '"' && !(is_keyword && word.empty());
     word += is_plain ? std::string{c} : std::string{'%', hex[byte >> 4], hex[byte & 15]};
   }
   require(!name.empty() && word.size() < 256 && name.find('\0') == name.npos,

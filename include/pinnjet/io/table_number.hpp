@@ -1,0 +1,149 @@
+// The spellings of a number, and of its absence, in a table's cell. No locale is consulted.
+#pragma once
+
+#include <pinnjet/io/characters.hpp>
+#include <pinnjet/io/file.hpp>
+
+#include <locale.h>
+#include <stdlib.h>
+#if defined(__APPLE__)
+#include <xlocale.h>
+#endif
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace pinnjet::detail::formats {
+
+/// "#N/A" and its like start with a comment's mark, but stand for a value.
+inline bool starts_with_spreadsheet_error(std::string_view cell) {
+  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
+    if (cell.starts_with(error)) return true;
+  }
+  return false;
+}
+
+inline bool is_missing(std::string_view cell) {
+  const std::string word = lower_case(cell);
+  return word.empty() || word == "na" || word == "n/a" || word == "null" || word == "none" ||
+         starts_with_spreadsheet_error(cell);
+}
+
+inline char plain_character(char c) {
+  return c == ',' ? '.' : c == 'd' || c == 'D' || c == 'E' ? 'e' : c;
+}
+
+/// Rewrites a number as `from_chars` reads it: no plus sign, typographic minus or decimal comma,
+/// and an E for Fortran's D, or where Fortran drops the letter, as in 0.1-100.
+inline std::string plain_spelling(std::string_view cell) {
+  std::string plain;
+  for (std::size_t at = 0; at < cell.size(); ++at) {
+    char c = cell[at];
+    if (cell.substr(at).starts_with("\xe2\x88\x92")) {
+      c = '-';
+      at += 2;
+    }
+    if (c == '+' && at == 0 && cell.size() > 1 && cell[1] != '\xe2' && !is_one_of(cell[1], "+-"))
+      continue;
+    const bool drops_letter = is_one_of(c, "+-") && at + 4 == cell.size() && !plain.empty() &&
+                              is_digit(plain.back()) && plain.find('.') != plain.npos;
+    if (drops_letter) plain += 'e';
+    plain += plain_character(c);
+  }
+  return plain;
+}
+
+/// `from_chars` on the whole of `digits`, for libc++, which lacks it for doubles.
+inline std::errc parse_by_strtod(std::string_view digits, double& value) {
+  static const locale_t classic = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  // strtod would also take leading blanks, a plus sign and hexadecimals.
+  if (digits.empty() || digits[0] <= '+' || digits.find_first_of("xX") != digits.npos) {
+    return std::errc::invalid_argument;
+  }
+  const std::string terminated(digits);
+  char* end = nullptr;
+  errno = 0;
+  value = ::strtod_l(terminated.c_str(), &end, classic);
+  if (end != terminated.c_str() + terminated.size()) return std::errc::invalid_argument;
+  const bool is_lost = errno == ERANGE && (value == 0 || !is_finite(value));  // not a subnormal
+  return is_lost ? std::errc::result_out_of_range : std::errc();
+}
+
+/// The cell's value, with either decimal mark, if the whole cell is a number in range.
+inline std::optional<double> to_number(std::string_view cell) {
+  double value = 0;
+  const auto parse = [&value](std::string_view digits) {
+#if defined(__cpp_lib_to_chars)
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    return end == digits.data() + digits.size() ? error : std::errc::invalid_argument;
+#else
+    return parse_by_strtod(digits, value);
+#endif
+  };
+  if (parse(cell) == std::errc()) return value;
+  if (cell.starts_with(',') || cell.ends_with(',')) return std::nullopt;
+  if (std::array<char, 32> copy{}; cell.size() <= copy.size()) {  // whole files are spelt like this
+    std::transform(cell.begin(), cell.end(), copy.begin(), plain_character);
+    if (parse({copy.data(), cell.size()}) == std::errc()) return value;
+  }
+  const std::string plain = plain_spelling(cell);
+  const std::errc error = parse(plain);
+  if (error == std::errc()) return value;
+  if (error == std::errc::result_out_of_range && plain.find("e-") < 300) return 0.0;  // underflow
+  return std::nullopt;
+}
+
+/// Watches the numbers of a table, so that a mark that groups thousands is never taken for a
+/// decimal mark: all must use the same mark, and one must prove that it is decimal.
+class DecimalMark {
+ public:
+  DecimalMark(const Source& source, std::optional<char> given)
+      : source_(source), mark_(given.value_or(0)), proved_(given.has_value()) {}
+
+  void see(std::string_view number, Index line) {
+    const std::size_t at = std::min(number.find('.'), number.find(','));
+    if (at == number.npos) return;
+    if (mark_ == 0) {
+      mark_ = number[at];
+      first_ = number;
+      first_line_ = line;
+    }
+    if (number[at] != mark_) {
+      source_.at(line).fail(
+          excerpt(number), " has a '", number[at], "' but the decimal mark is '", mark_, "'",
+          first_line_ > 0 ? text(" in ", excerpt(first_), " on line ", first_line_) : "",
+          "; save the table with one decimal mark and no thousands separators");
+    }
+    proved_ = proved_ || !could_group(number, at);
+  }
+
+  /// A point is in doubt only between semicolons, which go with decimal commas.
+  void require_proved(char separator) const {
+    if (mark_ == 0 || proved_ || (mark_ == '.' && separator != ';')) return;
+    source_.at(first_line_)
+        .fail("in ", excerpt(first_), " the '", mark_, "' may be a decimal mark or may ",
+              "group thousands. If it is decimal, set .decimal = '", mark_,
+              "'; if not, save the table without thousands separators");
+  }
+
+ private:
+  static bool could_group(std::string_view number, std::size_t at) {
+    std::size_t start = at;
+    while (start > 0 && is_digit(number[start - 1])) --start;
+    return at > start && at - start <= 3 && number[start] != '0' && number.size() == at + 4 &&
+           std::all_of(number.begin() + at + 1, number.end(), is_digit);
+  }
+
+  const Source& source_;
+  char mark_;
+  bool proved_;
+  std::string_view first_;
+  Index first_line_ = 0;
+};
+
+}  // namespace pinnjet::detail::formats

@@ -47,8 +47,10 @@ class Monitor {
   }
 
   /// Of the latest run.
-  const std::vector<Index>& steps() const { return steps_; }
-  const std::vector<Value>& values() const { return values_; }
+  const std::vector<Index>& steps() const& { return steps_; }
+  std::vector<Index> steps() const&& { return steps_; }
+  const std::vector<Value>& values() const& { return values_; }
+  std::vector<Value> values() const&& { return values_; }
 
   void start(Training& /*training*/) {
     steps_.clear();

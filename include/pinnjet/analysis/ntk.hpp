@@ -33,7 +33,7 @@ struct TangentKernel {
   Matrix matrix;
   std::vector<KernelTerm> terms;  ///< the problem's sums of squares, in its order
 
-  const KernelTerm& term(const std::string& name) const {
+  const KernelTerm& term(const std::string& name) const& {
     std::string names;
     for (const KernelTerm& candidate : terms) {
       if (candidate.name == name) return candidate;
@@ -41,6 +41,7 @@ struct TangentKernel {
     }
     detail::fail("there is no term '", name, "' in the kernel; it has ", names);
   }
+  KernelTerm term(const std::string& name) const&& { return term(name); }
 
   /// K_ur is `block("boundary", "pde")`.
   Matrix block(const std::string& rows, const std::string& columns) const {

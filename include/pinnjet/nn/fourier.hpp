@@ -68,7 +68,8 @@ class FourierMlp : public detail::Perceptron<FourierMlp<T, A, Pre, B>, T, A, Pre
   }
 
   int inputs() const { return inputs_.dimension(); }
-  const std::vector<int>& widths() const { return widths_; }
+  const std::vector<int>& widths() const& { return widths_; }
+  std::vector<int> widths() const&& { return widths_; }
 
   std::string name() const {
     return this->describe("fourier_mlp") + space_.description + time_.description;

@@ -133,7 +133,8 @@ class Inputs {
     return out.str();
   }
 
-  const std::vector<detail::Feature>& features() const { return features_; }
+  const std::vector<detail::Feature>& features() const& { return features_; }
+  std::vector<detail::Feature> features() const&& { return features_; }
 
  private:
   void check(int axis) const {

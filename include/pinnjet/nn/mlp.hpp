@@ -41,8 +41,10 @@ class Perceptron : public NetworkBase<Derived, T, B> {
  public:
   int inputs() const { return inputs_.size() > 0 ? inputs_.dimension() : widths_.front(); }
   int outputs() const { return widths_.back(); }
-  const std::vector<int>& widths() const { return widths_; }
-  const A& activation() const { return activation_; }
+  const std::vector<int>& widths() const& { return widths_; }
+  std::vector<int> widths() const&& { return widths_; }
+  const A& activation() const& { return activation_; }
+  A activation() const&& { return activation_; }
 
   std::vector<SlopeRecovery> slope_recovery() const {
     if constexpr (requires { activation_.recovery; }) {

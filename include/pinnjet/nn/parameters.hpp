@@ -4,11 +4,21 @@
 #include <pinnjet/core/matrix.hpp>
 #include <pinnjet/core/state.hpp>
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace pinnjet {
+namespace detail {
+
+/// A view that keeps what it views alive.
+template <class View>
+struct Owning : View {
+  std::shared_ptr<void> owner;
+};
+
+}  // namespace detail
 
 /// A named part of the flat vector. Matrices are row-major, out × in.
 struct ParameterBlock {
@@ -41,25 +51,38 @@ class Parameters {
   }
 
   Index size() const { return std::ssize(values_); }
-  std::span<T> values() { return values_; }
-  std::span<const T> values() const { return values_; }
-  const std::vector<ParameterBlock>& blocks() const { return blocks_; }
+  std::span<T> values() & { return values_; }
+  std::span<const T> values() const& { return values_; }
 
-  const ParameterBlock& block(const std::string& name) const {
+  /// Of a temporary, as in `for (double v : net.folded().values())`, the view has its own copy.
+  detail::Owning<std::span<T>> values() const&& {
+    const auto copy = std::make_shared<Parameters>(*this);
+    return {copy->values(), copy};
+  }
+
+  const std::vector<ParameterBlock>& blocks() const& { return blocks_; }
+  std::vector<ParameterBlock> blocks() const&& { return blocks_; }
+
+  const ParameterBlock& block(const std::string& name) const& {
     for (const ParameterBlock& candidate : blocks_) {
       if (candidate.name == name) return candidate;
     }
     unknown(name);
   }
+  ParameterBlock block(const std::string& name) const&& { return block(name); }
 
   /// A block as an Eigen matrix: `parameters["0.weight"](i, j)`.
-  Eigen::Map<RowMajor> operator[](const std::string& name) {
+  Eigen::Map<RowMajor> operator[](const std::string& name) & {
     const ParameterBlock& found = block(name);
     return {values_.data() + found.offset, found.rows(), found.columns()};
   }
-  Eigen::Map<const RowMajor> operator[](const std::string& name) const {
+  Eigen::Map<const RowMajor> operator[](const std::string& name) const& {
     const ParameterBlock& found = block(name);
     return {values_.data() + found.offset, found.rows(), found.columns()};
+  }
+  detail::Owning<Eigen::Map<RowMajor>> operator[](const std::string& name) const&& {
+    const auto copy = std::make_shared<Parameters>(*this);
+    return {(*copy)[name], copy};
   }
 
   /// Keeps a block ("0.bias"), or all under a prefix ("0"), out of later training.

@@ -94,7 +94,8 @@ class Problem {
     unknowns_.thetas[k] = detail::UnknownMap(changed, 0).theta_of(value);
   }
 
-  const std::tuple<Terms...>& terms() const { return terms_; }
+  const std::tuple<Terms...>& terms() const& { return terms_; }
+  std::tuple<Terms...> terms() const&& { return terms_; }
 
  private:
   friend detail::UnknownSet& unknowns_of(Problem& problem) { return problem.unknowns_; }

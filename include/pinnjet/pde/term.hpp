@@ -54,8 +54,10 @@ class [[nodiscard]] Term {
   Term(detail::TermSpec&& spec, const R& residual)
       : spec_(detail::share(std::move(spec))), residual_(residual) {}
 
-  const detail::TermSpec& spec() const { return *spec_; }
-  const R& residual() const { return residual_; }
+  const detail::TermSpec& spec() const& { return *spec_; }
+  detail::TermSpec spec() const&& { return *spec_; }
+  const R& residual() const& { return residual_; }
+  R residual() const&& { return residual_; }
 
   /// The factor on this term in the loss.
   Term weighted(double weight) const {

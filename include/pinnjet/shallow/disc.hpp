@@ -124,7 +124,8 @@ class DiscSpectrum {
   }
 
   /// All eigenvalues, descending.
-  const Vector& values() const { return values_; }
+  const Vector& values() const& { return values_; }
+  Vector values() const&& { return values_; }
 
   /// The angular frequency l of the mode of `values()[index]`.
   Index harmonic(Index index) const { return at(index).harmonic; }

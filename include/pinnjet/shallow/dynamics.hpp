@@ -97,7 +97,8 @@ requires(P >= 1) class Dynamics {
   double loss() const { return loss_; }
 
   /// The loss's gradient in the amplitudes, then in the biases. Frozen biases have zeros.
-  const Vector& gradient() const { return gradient_; }
+  const Vector& gradient() const& { return gradient_; }
+  Vector gradient() const&& { return gradient_; }
 
   /// |∫ e f|, the paper's E(t).
   double error_along_target() const { return std::abs(overlap_ - target_square_); }

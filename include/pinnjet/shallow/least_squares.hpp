@@ -27,7 +27,8 @@ class PseudoInverse {
   explicit PseudoInverse(const Matrix& gram)
       : gram_(gram.cast<Real>()), spectrum_(decompose<Real>(gram, true)) {}
 
-  const Spectrum& spectrum() const { return spectrum_; }
+  const Spectrum& spectrum() const& { return spectrum_; }
+  Spectrum spectrum() const&& { return spectrum_; }
 
   Index modes(const FitOptions& options) const {
     require_finite("constant", options.constant);
@@ -71,7 +72,8 @@ class LeastSquares {
   explicit LeastSquares(Basis basis) : basis_(std::move(basis)), inverse_(basis_.gram()) {}
 
   /// The Gram matrix's spectrum as `Real` sees it.
-  const Spectrum& spectrum() const { return inverse_.spectrum(); }
+  const Spectrum& spectrum() const& { return inverse_.spectrum(); }
+  Spectrum spectrum() const&& { return inverse_.spectrum(); }
 
   Fit fit(const Function& f, const FitOptions& options = {}) const {
     const Index modes = inverse_.modes(options);

@@ -26,7 +26,8 @@ class Marched {
   Marched(int axis, std::vector<double> times, std::vector<Net> networks)
       : axis_(axis), times_(std::move(times)), networks_(std::move(networks)) {}
 
-  const std::vector<Net>& networks() const { return networks_; }
+  const std::vector<Net>& networks() const& { return networks_; }
+  std::vector<Net> networks() const&& { return networks_; }
 
   /// Each point goes to its window's network; those outside the span go to the nearest.
   Matrix predict(const Sampler& where, const Compute& compute = {}) const {

@@ -18,7 +18,8 @@ using Algebra = typename B::template Algebra<double>;
 template <class B>
 concept AlgebraFor = requires(Algebra<B> algebra, Block<double> block, double* x,
                               AnyKernel kernel) {
-  { algebra.capacity() } -> std::same_as<double>;  // in bytes
+  { algebra.capacity() } -> std::same_as<double>;  // the bytes that a method may use by default
+  { algebra.room() } -> std::same_as<double>;      // and those that no setting can exceed
   // C += factor · A Bᵀ, or Aᵀ B if transposed. C is symmetric if A and B are the same.
   algebra.add_products(1.0, block, block, block, false);
   algebra.divide_by_transpose(block, block);  // X ← X L⁻ᵀ
@@ -86,12 +87,13 @@ struct AddScaled {
   }
 };
 
-/// `limit` is in bytes; 0 stands for half of the backend's memory.
+/// `limit` is in bytes; 0 stands for the backend's default.
 template <AlgebraFor B>
 void require_memory(B& backend, double needed, std::size_t limit, std::string_view who,
                     std::string_view instead) {
+  const Algebra<B> algebra(backend);
   const double allowed =
-      limit > 0 ? static_cast<double>(limit) : Algebra<B>(backend).capacity() / 2;
+      limit > 0 ? std::min(static_cast<double>(limit), algebra.room()) : algebra.capacity();
   require(needed <= allowed, who, " would need ", std::ceil(needed / 1e6), " MB, but may use ",
           std::floor(allowed / 1e6), " MB; ", instead);
 }

@@ -17,18 +17,32 @@ struct Ranks {
 
 namespace detail {
 
+/// The ranks that draw on the same resources as this one, itself included.
+struct Neighbours {
+  int count = 1;        // on this machine
+  int on_my_cores = 1;  // of those, the ones whose affinity mask overlaps this one's
+};
+
 /// What train/mpi.hpp fills in. Nothing else in the library knows of MPI.
 struct Transport {
   Ranks (*ranks)() = nullptr;
   void (*sum)(std::span<double>) = nullptr;  // in place, over all ranks
   void (*abort)(const char* message) = nullptr;
+  void (*meet)() = nullptr;  // all ranks call it before they train, and learn their neighbours
+  Neighbours (*neighbours)() = nullptr;
 };
 
 inline constinit Transport transport;
 
+/// Neither starts MPI nor waits for another rank.
+inline Neighbours neighbours() {
+  return transport.neighbours != nullptr ? transport.neighbours() : Neighbours{};
+}
+
 }  // namespace detail
 
-/// Starts MPI on first use, if the program links pinnjet::mpi and runs under a launcher.
+/// Starts MPI on first use, if the program links pinnjet::mpi and runs under a launcher. Once MPI
+/// runs, this waits for no other rank.
 inline Ranks ranks() {
   return detail::transport.ranks != nullptr ? detail::transport.ranks() : Ranks{};
 }

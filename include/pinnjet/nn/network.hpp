@@ -145,8 +145,9 @@ class NetworkBase {
   using Scalar = T;
   using BackendType = B;
 
-  Parameters<T>& parameters() { return parameters_; }
-  const Parameters<T>& parameters() const { return parameters_; }
+  Parameters<T>& parameters() & { return parameters_; }
+  const Parameters<T>& parameters() const& { return parameters_; }
+  Parameters<T> parameters() const&& { return parameters_; }
 
   /// The outputs, one row per point.
   template <detail::Locations Where>
@@ -179,6 +180,7 @@ class NetworkBase {
   std::vector<Matrix> evaluate(const detail::LocationTable& at, const Compute& compute) const {
     detail::require(at.table.rows() > 0, "predict: there are no points");
     detail::require_representable<T>(at.table, "predict: coordinate");
+    detail::print_threads_warning(compute.threads);
     detail::Engine<T, B> engine(compute);
     const auto program =
         detail::compile<P>(self(), engine, {at.dimension, 1, at.table.cols() > at.dimension});

@@ -249,12 +249,15 @@ class Jacobian {
     backend().for_each_pack(to, Widen<T>{rows, to});
   }
 
+  /// In pieces, so that neither the message nor MPI holds another copy of a whole matrix.
   void sum_ranks(double* values, Index count) {
-    if (ranks().size == 1) return;
-    message_.resize(count);
-    backend().download(message_.data(), values, count);
-    transport.sum(message_);
-    backend().upload(values, message_.data(), count);
+    constexpr Index piece = 1 << 18;
+    for (Index first = 0; loss_.needs_host() && first < count; first += piece) {
+      message_.resize(std::min(piece, count - first));
+      backend().download(message_.data(), values + first, std::ssize(message_));
+      transport.sum(message_);
+      backend().upload(values + first, message_.data(), std::ssize(message_));
+    }
   }
 
   Loss<T, B>& loss_;

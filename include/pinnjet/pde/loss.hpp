@@ -10,6 +10,7 @@
 #include <pinnjet/pde/loss_kernels.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <string>
 #include <utility>
@@ -232,7 +233,7 @@ class Loss final : public LossBase {
     host_.resize(size());
     staged_.resize(size());
     host_losses_.resize(1 + terms);
-    if (needs_host()) message_.resize(record_stride_ + 1 + size());
+    if (needs_host()) message_.resize(record_stride_ + 2 + size());
     absorb();
   }
 
@@ -318,7 +319,7 @@ class Loss final : public LossBase {
       }
     });
     if (workers > 1) sum_workers(gradient);
-    if (needs_host()) sum_ranks(gradient);
+    if (needs_host()) sum_ranks(x, gradient);
   }
 
   void run_tile(int worker, int k, Index tile, const T* x, T* gradient, double* records) {
@@ -348,15 +349,36 @@ class Loss final : public LossBase {
     });
   }
 
-  /// One all-reduce carries the records, the vote and the gradient.
-  void sum_ranks(T* gradient) {
+  /// 32 bits that depend on every bit of the parameters.
+  double fingerprint(const T* x) {
+    backend().download(staged_.data(), x, size());
+    std::uint64_t hash = 0;
+    std::uint64_t factor = 0x9e3779b97f4a7c15;
+    for (const double value : staged_) {
+      const auto bits = std::bit_cast<std::uint64_t>(value);
+      hash += (bits ^ bits >> 32) * factor;
+      factor += 0x7f4a7c159e3779ba;
+    }
+    return static_cast<double>(hash >> 32);
+  }
+
+  /// One all-reduce carries the records, the vote, the parameters' fingerprint and the gradient.
+  void sum_ranks(const T* x, T* gradient) {
+    require(ranks().size == ranks_.size && ranks().rank == ranks_.rank,
+            "the communicator changed while a loss was in use; call use_communicator before train, "
+            "or before making an Objective");
     const Index count = gradient == nullptr ? 0 : size();
-    double* const values = message_.data() + record_stride_ + 1;
+    double* const values = message_.data() + record_stride_ + 2;
+    const double mark = compare_ranks ? fingerprint(x) : 0;
     backend().download(message_.data(), records_.data(), record_stride_);
     message_[record_stride_] = vote;
+    message_[record_stride_ + 1] = mark;
     backend().download(staged_.data(), gradient, count);
     std::copy_n(staged_.begin(), count, values);
     transport.sum(std::span(message_.data(), values + count));
+    require(message_[record_stride_ + 1] == mark * ranks_.size,
+            "the ranks' weights have drifted apart; let callbacks make the same changes on every "
+            "rank, and run one build on one kind of processor");
     std::transform(values, values + count, staged_.begin(), [](double v) { return T(v); });
     backend().upload(gradient, staged_.data(), count);
     votes = message_[record_stride_];

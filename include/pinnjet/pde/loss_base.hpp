@@ -144,6 +144,9 @@ class LossBase {
   double vote = 0;
   double votes = 0;
 
+  /// Whether each sum over ranks also checks that they have the same parameters, bit for bit.
+  bool compare_ranks = false;
+
  protected:
   virtual void send_weight(int term) = 0;
   virtual void send_points(int term) = 0;

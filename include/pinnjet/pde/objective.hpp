@@ -24,7 +24,9 @@ class Objective {
   Objective(Net& net, Problem<Terms...>& problem, const ObjectiveOptions& options = {})
       : loss_(net, problem, options.seed, options.compute),
         network_(net.parameters()),
-        unknowns_(unknowns_of(problem)) {}
+        unknowns_(unknowns_of(problem)) {
+    detail::print_threads_warning(options.compute.threads);
+  }
 
   /// The length of the flat vector: the network's parameters, then one number for each unknown.
   Index size() const { return loss_.size(); }
@@ -58,12 +60,14 @@ class Objective {
   }
 
   /// Each term's part in the last loss.
-  const std::vector<TermLoss>& terms() const { return loss_.terms(); }
+  const std::vector<TermLoss>& terms() const& { return loss_.terms(); }
+  std::vector<TermLoss> terms() const&& { return loss_.terms(); }
 
   /// The points that a term drew.
-  const Points& points(const std::string& term) const {
+  const Points& points(const std::string& term) const& {
     return loss_.points(loss_.find(term)).points();
   }
+  Points points(const std::string& term) const&& { return points(term); }
 
   /// A term's residuals, points × equations, at its own points or at others.
   Matrix residuals(const std::string& term) { return residuals(term, points(term)); }

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <exception>
+#include <new>
 
 namespace pinnjet {
 namespace detail {
@@ -18,11 +19,18 @@ Report run_loop(F& loss, const Method& method, const TrainOptions& options,
   return Loop(loss, *stepper, options, hooks).run();
 }
 
-/// The other ranks would wait for this one for ever.
+/// Surrounds what all ranks do together. After an error the others would wait for ever.
 template <std::invocable Work>
 auto ending_all_ranks_on_error(Work work) {
   try {
+    if (transport.meet != nullptr) transport.meet();
     return work();
+  } catch (const std::bad_alloc&) {
+    constexpr const char* message =
+        "training ran out of memory; use a smaller network or fewer points, or raise the limit "
+        "that `ulimit -v` shows";
+    if (ranks().size > 1) transport.abort(message);
+    throw InvalidArgument(message);
   } catch (const std::exception& error) {
     if (ranks().size > 1) transport.abort(error.what());
     throw;

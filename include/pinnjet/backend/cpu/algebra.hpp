@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 
 namespace pinnjet {
 inline namespace PINNJET_ISA {
@@ -22,7 +23,8 @@ class Cpu::Algebra {
  public:
   explicit Algebra(Cpu& backend) : backend_(backend) {}
 
-  static double capacity() { return detail::physical_memory(); }
+  static double capacity() { return detail::memory_limit(); }
+  static double room() { return detail::memory_room(); }
 
   void add_products(T factor, const Block<T>& a, const Block<T>& b, const Block<T>& c,
                     bool transposed) {
@@ -98,29 +100,37 @@ class Cpu::Algebra {
     }
   }
 
-  /// Each row is read once, and serves as a column too.
+  /// Each row is read once, and serves as a column too. The rows are summed in parts that depend on
+  /// the size alone, so that ranks with different numbers of threads get the same bits.
   void multiply_symmetric(const Block<T>& lower, const T* x, T* y) {
     const Index n = lower.rows;
     const Index stride = detail::padded<T>(n);
+    const int parts = static_cast<int>(std::bit_floor(std::clamp<std::size_t>(n / 32, 1, 64)));
     const int workers = backend_.workers();
-    grow(scratch_, workers * stride);
+    grow(scratch_, parts * stride);
     backend_.on_workers([&](int worker) {
-      T* const own = scratch_.data() + worker * stride;
-      std::fill_n(own, n, T{});
-      for (Index i = split(n, worker); i < split(n, worker + 1); ++i) {
-        own[i] += dot(lower.at(i, 0), x, i + 1);
-        add_multiple(x[i], lower.at(i, 0), own, i);
+      for (int part = worker * parts / workers; part < (worker + 1) * parts / workers; ++part) {
+        T* const own = scratch_.data() + part * stride;
+        const Index end = split(n, part + 1, parts);
+        std::fill_n(own, end, T{});
+        for (Index i = split(n, part, parts); i < end; ++i) {
+          own[i] += dot(lower.at(i, 0), x, i + 1);
+          add_multiple(x[i], lower.at(i, 0), own, i);
+        }
       }
     });
-    std::copy_n(scratch_.data(), n, y);
-    for (int k = 1; k < workers; ++k) add_multiple(1, scratch_.data() + k * stride, y, n);
+    std::fill_n(y, n, T{});
+    for (int part = 0; part < parts; ++part) {
+      add_multiple(1, scratch_.data() + part * stride, y, split(n, part + 1, parts));
+    }
   }
 
   template <class Kernel>
   void for_each_lower(const Block<T>& shape, const Kernel& shared) {
     backend_.on_workers([&](int worker) {
       const Kernel kernel = shared;
-      for (Index i = split(shape.rows, worker); i < split(shape.rows, worker + 1); ++i) {
+      const Index end = split(shape.rows, worker + 1, backend_.workers());
+      for (Index i = split(shape.rows, worker, backend_.workers()); i < end; ++i) {
         for (Index j = 0; j <= i; j += width) kernel.template run<V>(i, j);
       }
     });
@@ -135,9 +145,9 @@ class Cpu::Algebra {
     if (buffer.size() < size) buffer = Buffer<T>(size);
   }
 
-  /// Where a worker's rows of a triangle start, for equal areas.
-  Index split(Index rows, int worker) const {
-    const double area = static_cast<double>(worker) / backend_.workers();
+  /// Where the rows of a part of a triangle start, for parts of equal area.
+  static Index split(Index rows, int part, int parts) {
+    const double area = static_cast<double>(part) / parts;
     return static_cast<Index>(std::lround(static_cast<double>(rows) * std::sqrt(area)));
   }
 

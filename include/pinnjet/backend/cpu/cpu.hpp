@@ -6,6 +6,7 @@
 #include <pinnjet/backend/cpu/machine.hpp>
 #include <pinnjet/backend/cpu/pack_math.hpp>
 #include <pinnjet/backend/cpu/products.hpp>
+#include <pinnjet/backend/cpu/resources.hpp>
 
 #include <algorithm>
 #include <exception>
@@ -119,8 +120,10 @@ class Cpu {
 #if defined(_OPENMP)
     // LLVM's runtime allocates for each `omp for`, and for each team of one.
     if (workers_ > 1) {
+      detail::FlushDenormals::lifted([&] {
 #pragma omp parallel num_threads(workers_)
-      share(omp_get_thread_num(), omp_get_num_threads());
+        share(omp_get_thread_num(), omp_get_num_threads());
+      });
     } else {
       share(0, 1);
     }

@@ -1,15 +1,8 @@
-// The processor: its floating-point mode, its threads, and what it could do with other flags.
+// The processor: its floating-point mode, and what it could do with other flags.
 #pragma once
 
-#include <pinnjet/core/error.hpp>
-#include <pinnjet/core/ranks.hpp>
-
-#include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <string_view>
-
-#include <unistd.h>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -21,10 +14,25 @@ namespace pinnjet::detail {
 /// and arithmetic on a denormal costs a hundred times the usual.
 class FlushDenormals {
  public:
-  FlushDenormals() { write(saved_ | flush); }
-  ~FlushDenormals() { write(saved_); }
+  FlushDenormals() {
+    if (depth_++ == 0) programs_ = saved_;
+    write(saved_ | flush);
+  }
+  ~FlushDenormals() {
+    --depth_;
+    write(saved_);
+  }
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+  /// Calls `work` in the program's own mode. A new thread inherits the mode of the one that starts
+  /// it, and OpenMP keeps its threads for the program's own loops, so this surrounds every team.
+  static void lifted(auto&& work) {
+    const Mode present = read();
+    if (depth_ > 0) write(programs_);
+    work();
+    write(present);
+  }
 
  private:
 #if defined(__x86_64__)
@@ -52,26 +60,23 @@ class FlushDenormals {
   static void write(Mode /*mode*/) {}
 #endif
 
+  static inline thread_local int depth_ = 0;
+  static inline thread_local Mode programs_ = 0;
   Mode saved_ = read();
 };
 
-inline int thread_count(int requested) {
-  require_at_least("Compute: threads", requested, 0);
+/// The same around code that would start a team by itself, as Eigen's products do: while it lives,
+/// that code runs on this thread alone.
+class FlushDenormalsAlone : FlushDenormals {
 #if defined(_OPENMP)
-  if (requested > 0) return requested;
-  if (std::getenv("OMP_NUM_THREADS") != nullptr) return omp_get_max_threads();
-  const auto share = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)) / ranks().local_size;
-  return std::clamp(share, 1, omp_get_max_threads());
-#else
-  return 1;
-#endif
-}
+ public:
+  FlushDenormalsAlone() { omp_set_max_active_levels(0); }
+  ~FlushDenormalsAlone() { omp_set_max_active_levels(levels_); }
 
-/// In bytes: this rank's share of the machine's.
-inline double physical_memory() {
-  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) /
-         ranks().local_size;
-}
+ private:
+  int levels_ = omp_get_max_active_levels();
+#endif
+};
 
 /// Advice for a build that uses the instruction set `in_use`; empty if there is little to gain.
 inline const char* speed_advice([[maybe_unused]] std::string_view in_use) {

@@ -14,7 +14,8 @@ class Cuda::Algebra {
  public:
   explicit Algebra(Cuda& backend) : backend_(backend) {}
 
-  double capacity() const {
+  double capacity() const { return room() / 2; }
+  double room() const {
     backend_.make_current();
     return static_cast<double>(detail::gpu::free_memory());
   }

@@ -1,6 +1,9 @@
-// Under mpiexec: several ranks must match one. With the argument "fail", one rank throws;
-// with "differ", one starts from other weights.
+// Under mpiexec: several ranks must match one. With the argument "fail", one rank throws; with
+// "differ", one starts from other weights; with "drift", one changes a weight by its last bit; and
+// with "own", the program starts and ends MPI itself.
 #include <pinnjet/pinnjet.hpp>
+
+#include <sched.h>
 
 #include <cmath>
 #include <cstdio>
@@ -50,9 +53,59 @@ bool check(bool holds, const char* what) {
   return holds;
 }
 
+/// Rounding has nowhere to hide in a dense quasi-Newton method of 141 parameters.
+template <class Callback>
+pj::Vector fit(double target, int threads, Callback callback) {
+  pj::Mlp<> net({1, 10, 10, 1});
+  pj::Problem problem(pj::dirichlet("fit", pj::uniform(pj::Box({0.0}, {1.0}), 50), target));
+  pj::train(net, problem, pj::SelfScaledBroyden{},
+            {.steps = 15, .compute = {.threads = threads}, .quiet = true},
+            [&](pj::Training& training) { callback(training, net); });
+  return net.predict(pj::Matrix::Constant(1, 1, 0.5)).col(0);
+}
+
+const auto idle = [](pj::Training& /*training*/, pj::Mlp<>& /*net*/) {};
+
+bool own_mpi() {
+  MPI_Init(nullptr, nullptr);
+  int rank = 0;
+  int size = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const pj::Mlp<> net({1, 2, 1});
+  bool passed = true;
+  if (rank == 0) {  // the others are in the barrier
+    passed &= check(pj::ranks().size == size, "one rank may ask for its place");
+    passed &= check(net.predict(pj::Matrix::Zero(1, 1)).size() == 1, "one rank may predict");
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+
+#if defined(CPU_COUNT)
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  MPI_Bcast(&cores, sizeof cores, MPI_BYTE, 0, MPI_COMM_WORLD);
+  sched_setaffinity(0, sizeof cores, &cores);
+#endif
+  passed &= check(std::abs(fit(3, 1, idle)[0] - 3) < 0.02, "the world trains together");
+  passed &= check(pj::detail::neighbours().on_my_cores == size, "ranks see that they share cores");
+
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+  pj::use_communicator(half);
+  MPI_Comm_free(&half);
+  passed &= check(pj::ranks().rank == rank / 2 && pj::ranks().local_size == size,
+                  "ranks count within their group, and share the machine with all");
+  passed &= check(std::abs(fit(rank % 2, 1, idle)[0] - rank % 2) < 0.02, "groups train apart");
+  MPI_Finalize();
+  passed &= check(net.predict(pj::Matrix::Zero(1, 1)).size() == 1 && pj::ranks().rank == rank / 2,
+                  "a network predicts after MPI has ended");
+  return passed;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
+  if (argc > 1 && std::string(argv[1]) == "own") return own_mpi() ? 0 : 1;
   const pj::Ranks ranks = pj::ranks();
   const bool last = ranks.rank == ranks.size - 1;
   if (argc > 1 && std::string(argv[1]) == "fail") {
@@ -65,6 +118,14 @@ int main(int argc, char** argv) try {
   if (argc > 1 && std::string(argv[1]) == "differ") {
     pj::Mlp<> net({1, 2, 1}, {}, {.seed = last ? 1U : 0U});
     pj::train(net, pj::Problem(pj::dirichlet("pin", pj::Matrix::Zero(1, 1), 1.0)), pj::Adam{});
+    return 0;
+  }
+
+  if (argc > 1 && std::string(argv[1]) == "drift") {
+    fit(1, 1, [last](pj::Training& training, pj::Mlp<>& net) {
+      double& weight = net.parameters().values()[7];
+      if (last && training.step() == 3) weight = std::nextafter(weight, 9);
+    });
     return 0;
   }
 
@@ -84,6 +145,15 @@ int main(int argc, char** argv) try {
   passed &= check((together - alone).norm() < 1e-9, "ranks match one rank");
   passed &= check((together - mean).norm() < 1e-13, "ranks agree with one another");
   passed &= check(stopped[stopped.size() - 1] == 4, "one rank's stop ends all at the next step");
+
+  // Training compares the ranks' bits at every sum.
+  passed &= check(std::abs(fit(1, 1 + ranks.rank, idle)[0] - 1) < 0.02, "threads may differ");
+
+  fit(1, 1, [last](pj::Training& training, pj::Mlp<>& /*net*/) {
+    if (last && training.step() == 15) pj::detail::interrupt_seen = true;
+  });
+  passed &= check(pj::interrupted() && train(nothing).tail(1)[0] == 0,
+                  "one rank's interrupt keeps all from training again");
   return passed ? 0 : 1;
 } catch (const std::exception& error) {
   std::printf("%s\n", error.what());

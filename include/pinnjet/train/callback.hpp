@@ -45,6 +45,7 @@ struct Hook {
   void (*watch)(void*, Training&) = nullptr;
   void (*finish)(void*, Training&, const Report&) = nullptr;
   bool is_due = false;
+  std::size_t (*resumed_run)(void*, const TrainOptions&) = nullptr;  // see `interrupted_run`
 };
 
 template <class C>
@@ -60,6 +61,11 @@ Hook hook_for(C& callback) {
   if constexpr (Watches<C>) hook.watch = [](void* c, Training& t) { (*static_cast<C*>(c))(t); };
   if constexpr (Finishes<C>) {
     hook.finish = [](void* c, Training& t, const Report& r) { static_cast<C*>(c)->finish(t, r); };
+  }
+  if constexpr (requires { resumed_run(callback, TrainOptions{}); }) {
+    hook.resumed_run = [](void* c, const TrainOptions& options) -> std::size_t {
+      return resumed_run(*static_cast<C*>(c), options);
+    };
   }
   return hook;
 }

@@ -1,6 +1,8 @@
 // The training loop. It knows no precision, backend, network or optimiser.
 #pragma once
 
+#include <pinnjet/backend/cpu/resources.hpp>
+#include <pinnjet/core/interrupt.hpp>
 #include <pinnjet/core/ranks.hpp>
 #include <pinnjet/train/callback.hpp>
 
@@ -57,12 +59,17 @@ class Loop {
   }
 
   PINNJET_COLD Report run() {
+    if (retries_interrupted_run()) clear_interrupt();
+    if (any_rank_interrupted()) return decline();
     advise();
     for (const Hook& hook : hooks_) {
       if (hook.start != nullptr) hook.start(hook.object, run_);
     }
     loss_.absorb();
     require_same_start();
+    loss_.compare_ranks = true;
+    // A run that has ended before, and is now resumed, must not take a step while ranks vote.
+    loss_.vote = is_late() ? late : 0;
     run_.changed_ = true;
     if (catch_up()) {
       mark_due();
@@ -77,7 +84,35 @@ class Loop {
   }
 
  private:
+  /// Each vote outweighs those of a lesser kind from all ranks together.
+  static constexpr double late = 1, request = 1 << 24, interrupt = request * request;
+
   const TrainOptions& options() const { return run_.options_; }
+  bool is_late() const { return options().seconds && run_.seconds_ >= *options().seconds; }
+
+  PINNJET_COLD bool retries_interrupted_run() const {
+    const std::size_t run = interrupted_run.exchange(0);
+    return run != 0 && std::any_of(hooks_.begin(), hooks_.end(), [&](const Hook& hook) {
+             return hook.resumed_run != nullptr && hook.resumed_run(hook.object, options()) == run;
+           });
+  }
+
+  /// It is also where ranks wait for one another.
+  PINNJET_COLD static bool any_rank_interrupted() {
+    double count = interrupted() ? 1 : 0;
+    if (ranks().size > 1) transport.sum(std::span(&count, 1));
+    if (count > 0) interrupt_seen = true;
+    return count > 0;
+  }
+
+  /// This run may well start from the unfinished weights of the one that was interrupted. No
+  /// callback is called, so that nothing is written.
+  PINNJET_COLD Report decline() {
+    end(Stop::requested, "interrupted in an earlier run, so this one has not trained");
+    warn(report_.message);
+    summarise();
+    return report_;
+  }
 
   PINNJET_COLD bool end(Stop reason, std::string message) {
     report_.reason = reason;
@@ -136,25 +171,29 @@ class Loop {
     return poll();
   }
 
+  bool concluded() const { return run_.conclusion_.reason != Stop::running; }
+
   bool observe() {
     if (report_.reason != Stop::running) return false;
     // A saved state is from after the callbacks of its step.
-    if (!std::exchange(run_.restored_, false)) call(&Hook::watch);
+    if (!std::exchange(run_.restored_, false) && !concluded()) call(&Hook::watch);
     return true;
   }
 
   /// Clocks and callbacks differ between ranks, so those reasons are put to a vote.
   bool go_on() {
+    if (concluded()) return end(run_.conclusion_.reason, run_.conclusion_.message);
     if (options().target_loss && run_.total_ <= *options().target_loss) {
       return end(Stop::loss_reached, text("the loss reached ", *options().target_loss));
     }
     if (run_.step_ >= options().steps) return end(Stop::steps, "all steps were taken");
-    constexpr double request = 1 << 24;
-    const bool late = options().seconds && run_.seconds_ >= *options().seconds;
-    loss_.vote = run_.request_ ? request : late ? 1 : 0;
+    loss_.vote = run_.request_ ? (interrupted() ? interrupt : request) : is_late() ? late : 0;
     const double votes = ranks().size > 1 ? loss_.votes : loss_.vote;
+    if (votes >= interrupt) interrupt_seen = true;
     if (votes >= request) {
-      return end(Stop::requested, run_.request_.value_or("another rank asked to stop"));
+      const char* other =
+          votes >= interrupt ? "interrupted on another rank" : "another rank asked to stop";
+      return end(Stop::requested, run_.request_.value_or(other));
     }
     return votes == 0 || end(Stop::seconds, "the time is up");
   }
@@ -207,10 +246,7 @@ class Loop {
     return text(cause, " after ", run_.step_, " steps; the last good weights are kept");
   }
 
-  PINNJET_COLD Report finish() {
-    if (report_.reason == Stop::non_finite) report_.message = blame();
-    if (report_.reason == Stop::non_finite || report_.reason == Stop::stalled)
-      warn(report_.message);
+  PINNJET_COLD void summarise() {
     loss_.refresh();
     loss_.publish();
     report_.loss = run_.total_ = loss_.collect();
@@ -219,12 +255,18 @@ class Loop {
     report_.seconds = run_.seconds_;
     report_.ms_per_step = pace_.median();
     report_.description = run_.description();
+  }
+
+  PINNJET_COLD Report finish() {
+    if (report_.reason == Stop::non_finite) report_.message = blame();
+    if (report_.reason == Stop::non_finite || report_.reason == Stop::stalled)
+      warn(report_.message);
+    summarise();
     if (options().validate && report_.reason != Stop::non_finite) validate();
     for (const Hook& hook : hooks_) {
       if (hook.finish != nullptr) hook.finish(hook.object, run_, report_);
     }
-    if (std::array none{0.0}; ranks().size > 1)
-      transport.sum(none);  // rank 0 has written its files
+    any_rank_interrupted();  // rank 0 has written its files
     return report_;
   }
 
@@ -269,6 +311,8 @@ class Loop {
   PINNJET_COLD void advise() {
     static std::atomic<bool> given = false;
     if (*loss_.advice() != '\0' && !options().quiet && !given.exchange(true)) warn(loss_.advice());
+    const std::string threads = threads_warning(options().compute.threads);
+    if (!threads.empty()) warn(threads);
   }
 
   Training run_;

@@ -40,9 +40,14 @@ struct Report {
   double error = std::numeric_limits<double>::infinity();
 };
 
+class Training;
+
 namespace detail {
 class Loop;
-}
+
+/// Ends a run for a reason that every rank finds at the same step, and so without a vote.
+inline void conclude(Training& training, Stop reason, std::string message);
+}  // namespace detail
 
 /// Inside a callback the network and the problem hold the current parameters, and may be edited.
 /// Under MPI every rank runs the callbacks, and must make the same changes at the same step.
@@ -56,8 +61,10 @@ class Training {
   const TrainOptions& options() const { return options_; }
   std::string description() const { return stepper_.name() + "; " + loss_.description(); }
 
-  /// Ends the run. One rank's call is enough.
-  void stop(std::string why = "a callback asked to stop") { request_ = std::move(why); }
+  /// Ends the run. One rank's call is enough, and the first reason is kept.
+  void stop(std::string why = "a callback asked to stop") {
+    if (!request_) request_ = std::move(why);
+  }
 
   /// Keeps a callback's resource alive until the run ends, however it ends.
   void hold(std::shared_ptr<void> resource) { held_.push_back(std::move(resource)); }
@@ -129,6 +136,7 @@ class Training {
 
  private:
   friend class detail::Loop;
+  friend void detail::conclude(Training& training, Stop reason, std::string message);
 
   Training(detail::LossBase& loss, detail::Stepper& stepper, const TrainOptions& options)
       : loss_(loss), stepper_(stepper), options_(options) {}
@@ -155,7 +163,12 @@ class Training {
   bool changed_ = false;  // the optimiser's loss and gradient are out of date
   bool restored_ = false;
   std::optional<std::string> request_;
+  detail::Outcome conclusion_;
   std::vector<std::shared_ptr<void>> held_;
 };
+
+inline void detail::conclude(Training& training, Stop reason, std::string message) {
+  training.conclusion_ = {reason, std::move(message)};
+}
 
 }  // namespace pinnjet

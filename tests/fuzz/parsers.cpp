@@ -32,6 +32,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size % 3 == 1) options.header = size % 4 < 2;
   if (size % 5 == 1) options.decimal = ',';
   if (size % 7 == 1) options.skip_lines = 1;
+  if (size % 11 == 1) options.last_line = 3;
+  if (size % 13 == 1) options.comments = "!;";
   attempt([&] { parse_table(source, std::string(bytes), options); });
   attempt([&] { parse_npy(source, bytes, size % 3 == 0 ? "real" : ""); });
   attempt([&] { parse_safetensors(source, bytes); });

@@ -1,5 +1,6 @@
 #include <pinnjet/core/random.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <locale>
@@ -37,6 +38,9 @@ TEST_CASE("UTF-16 and Latin-1 names become UTF-8") {
   const std::u16string wide = u"\ufeffµ\t𝜃\r\n1\t2\r\n";
   const std::string bytes = bytes_of(std::vector<char16_t>(wide.begin(), wide.end()));
   CHECK(table_from(bytes).names() == std::vector<std::string>{"µ", "𝜃"});
+  std::string swapped = bytes;
+  for (std::size_t at = 0; at < swapped.size(); at += 2) std::swap(swapped[at], swapped[at + 1]);
+  CHECK(table_from(swapped).names() == std::vector<std::string>{"µ", "𝜃"});
   CHECK(table_from("\xb5,t\n1,2\n").column("µ")[0] == 1);
 }
 
@@ -70,10 +74,159 @@ TEST_CASE("a damaged or ambiguous table is refused with its line and cause") {
       {"x;u\n1.250;2\n", "may group thousands"},
       {"x;u\n0,5;2\n1.250;2\n", "t.csv:3: '1.250' has a '.'"},
       {"x,u\n1,\"2\n", "t.csv:2: a quote is opened"},
+      {"x\tu\tv\n1\t\t3\n1\t2\n", "the header has 3 cells"},
+      {"probe 1,5\nprobe 2,6\n", "set .separator"},
+      {"id,u\n#1,5\n#2,6\n", "set .comments"},
+      {"x,u\n1,2\n3,4\nEnd\n", "set .last_line = 3"},
+      {"x u\n1 2\n3 (4)\n", "holds '(4)'"},
+      {"ZONE I=2, F=BLOCK\n1 2\n3 4\n", "POINT packing"},
+      {std::string("\xff\xfe\x31\0\x32", 5), "within a UTF-16 character"},
       {std::string("1,2\n3,\0\0", 8), "t.csv:2: a zero byte"},
   }));
   INFO(contents);
   CHECK_THROWS_WITH(table_from(contents), says(message));
+}
+
+TEST_CASE("the separator is the first that sets a number apart, unless the header disagrees") {
+  const std::string contents = GENERATE(
+      as<std::string>(), "label\tx\tflow rate\nprobe 1\t0.5\t7\nprobe 2\t1.5\t8\n",
+      "date\tx\n1 Jan 2024\t0.5\n2 Jan 2024\t1.5\n",
+      "date\tx\tmean flow rate\n2024 01 05\t0.5\t7\n2024 01 06\t1.5\t8\n",
+      "date,x\n1 Jan 2024,0.5\n2 Jan 2024,1.5\n", "date;x\nJan 1, 2024;0,5\nJan 2, 2024;1,5\n",
+      "# label\tx\nrun 1 of 2\t0.5\nrun 2 of 2\t1.5\n", "x,y,tags\n0.5,7,1;2\n1.5,8,3;4\n",
+      "label,\tx\na b,\t0.5\nc d,\t1.5\n", "x y\tu\n0.5 7\t1\n1.5 8\t2\n",
+      "label x\na 0,5\nb 1,5\n", "x label\n0.5 a\n1.5\tb\n", "x (m)   u (m/s)\n0.5   7\n1.5   8\n",
+      "sep=,\nx\n0.5\n1.5\n", "Rate,1000\nPoints,2\nx,u\n0.5,7\n1.5,8\n",
+      "# x u\n# m m/s\n0.5 7\n1.5 8\n", "# some data\n# x u\n0.5 7\n1.5 8\n",
+      "\"A report\"\n(\"Time Step\" \"x\")\n1 0.5\n2 1.5\n)\n", "# t x y\n1 (0.5 7)\n2 (1.5 8)\n",
+      "probe,x\n#1,0.5\nref,1.5\n", "x,u\n0.5,7\n#9,9\n\"\",\"\"\n,\n1.5,8\n",
+      "t\tprobe\tx\n1\t#1\t0.5\n2\t#2\t1.5\n");
+  INFO(contents);
+  const pj::io::Table table = table_from(contents);
+  CHECK(same(table.column("x"), pj::Matrix{{0.5}, {1.5}}));
+  CHECK(table.warnings().empty());
+}
+
+TEST_CASE("the names are not taken from settings or units") {
+  using Names = std::vector<std::string>;
+  CHECK(table_from("Rate,1000\nPoints,1\nt,u\n5,6\n").names() == Names{"t", "u"});
+  CHECK(table_from("# x y u\n# m m m/s\n5 6 7\n").names() == Names{"x", "y", "u"});
+  CHECK(table_from("t u\ns m/s\n5 6\n").names() == Names{"t", "u"});
+  CHECK(table_from("VARIABLES = X, Y, U\nZONE I=1 F=POINT\n5 6 7\n").names().empty());
+  CHECK(table_from("Source:,lab\n\n5,6\n").names().empty());
+  CHECK(table_from("zone,u @ t=1\n5,6\n").names() == Names{"zone", "u @ t=1"});
+}
+
+TEST_CASE("spaces group thousands where something else separates the cells") {
+  const pj::Matrix expected{{0.5, 101325}, {1.5, -1200000.5}};
+  CHECK(same(table_from("x\tp (Pa)\n0.5\t101 325\n1.5\t-1 200 000.5\n").matrix(), expected));
+  CHECK(same(table_from("0,5;101\u00a0325\n1,5;-1\u202f200\u202f000,5\n").matrix(), expected));
+  const std::string bare = "0.5\t101 325\n";
+  CHECK_THROWS_WITH(table_from(bare), says("set .separator = ' '; if not, set .separator = '\\t'"));
+  CHECK(same(table_from(bare, {.separator = '\t'}).matrix(), pj::Matrix{{0.5, 101325}}));
+  CHECK(same(table_from(bare, {.separator = ' '}).matrix(), pj::Matrix{{0.5, 101, 325}}));
+  for (const std::string cell : {"1 23", "1 2345", "1234 567", "0 125", "1,5 250"}) {
+    CHECK_THROWS_WITH(table_from("x;p\n1;2\n1;" + cell), says("column 'p' holds"));
+  }
+}
+
+TEST_CASE("a row without its numbers is kept") {
+  const auto u = [](const std::string& contents) {
+    CHECK_THROWS_WITH(table_from(contents), says("set .missing"));
+    return table_from(contents, {.missing = -1}).column("u");
+  };
+  CHECK(same(u("u\n3\n\"\"\n\n4\n"), pj::Matrix{{3}, {-1}, {4}}));
+  CHECK(same(u("u\n\"\"\n3\n\"\"\n"), pj::Matrix{{-1}, {3}, {-1}}));
+  CHECK(same(u("label,u\na,n/a\nb,3\n"), pj::Matrix{{-1}, {3}}));
+  CHECK(same(u("label,u\n#1,\nb,3\n"), pj::Matrix{{-1}, {3}}));
+}
+
+TEST_CASE("a zone has the number of rows that it states") {
+  const std::string rows = "0.5 7\n1.5 8\n", mesh = "1 2 2\n2 1 1\n1 1 2\n";
+  const std::string zone =
+      GENERATE(as<std::string>(), "ZONE N=2, E=3, F=FEPOINT\n", "zone t=\"n=9\", i = 1, j = 2\n",
+               "ZONE T=\"a\"\n Nodes=2, Elements=3\n DT=(DOUBLE DOUBLE)\n");
+  const std::string top = "VARIABLES = \"X\"\n\"U2\"\n" + zone;
+  const pj::Index last = std::count(top.begin(), top.end(), '\n') + 2;
+  const pj::Matrix expected{{0.5, 7}, {1.5, 8}};
+  CHECK(same(table_from(top + rows).matrix(), expected));
+  for (const std::string& rest : {rows, mesh, zone + rows}) {
+    CHECK_THROWS_WITH(table_from(top + rows + rest), says(".last_line = " + std::to_string(last)));
+    CHECK(same(table_from(top + rows + rest, {.last_line = last}).matrix(), expected));
+  }
+  CHECK_THROWS_WITH(table_from(top + "0.5 7\n"), says("states 2 rows, but the table has 1"));
+}
+
+TEST_CASE("a line that may or may not be a row earns a warning, which an option ends") {
+  struct Case {
+    std::string contents, warning;
+    pj::Index rows;
+    pj::io::TableOptions options;
+    pj::Index rows_with_options;
+  };
+  for (const Case& doubt :
+       std::vector<Case>{{"0,1\n0.5,7\n", ".header = true", 2, {.header = true}, 1},
+                         {"0,1\n0.5,7\n", ".header = false", 2, {.header = false}, 2},
+                         {"id,u\n#ff,1\nred,2\n", ".comments = \"\"", 1, {.comments = ""}, 2},
+                         {"id,u\n#old,1\nnew,2\n", ".comments = \"#\"", 1, {.comments = "#"}, 1},
+                         {"id,u\na,1\nb,2\nTotal,3\n", ".last_line = 3", 3, {.last_line = 3}, 2},
+                         {"% Nodes: 3\n5 6\n7 8\n", "states 3 rows", 2, {.last_line = 3}, 2},
+                         {"x,u\n<0.1,<0.2\n5,6\n", "is not read as data", 1, {.skip_lines = 2}, 1},
+                         {"u\nabout 4\n5\n", "is not read as data", 1, {.skip_lines = 2}, 1},
+                         {"p\n101 325\n", "group thousands", 1, {.separator = '\t'}, 1}}) {
+    INFO(doubt.contents);
+    const pj::io::Table table = table_from(doubt.contents);
+    REQUIRE(table.warnings().size() == 1);
+    CHECK_THAT(table.warnings()[0], says(doubt.warning));
+    CHECK(table.rows() == doubt.rows);
+    const pj::io::Table settled = table_from(doubt.contents, doubt.options);
+    CHECK(settled.warnings().empty());
+    CHECK(settled.rows() == doubt.rows_with_options);
+  }
+}
+
+TEST_CASE("random tables with a column of labels keep every number in its column") {
+  pj::Random random;
+  const auto pick = [&](const std::vector<std::string>& choices) {
+    return choices[static_cast<std::size_t>(random.uniform(0, double(choices.size())))];
+  };
+  for (int trial = 0; trial < 300; ++trial) {
+    const std::string gap = pick({"\t", ";", ",", ", ", ",\t"}), end = pick({"\n", "\r\n", "\r"});
+    const std::string label = pick({"probe ", "1 Jan 202", "12:0", "2024-01-05 1", "run 7 of "});
+    const std::vector<std::string> names{pick({"label", "the label"}), "x",
+                                         pick({"u", "flow rate", "u at t 0"})};
+    const auto first = static_cast<std::size_t>(trial % 3);
+    const auto line = [&](const std::vector<std::string>& cells) {
+      return cells[first] + gap + cells[(first + 1) % 3] + gap + cells[(first + 2) % 3] + end;
+    };
+    std::string contents =
+        pick({"", "# a remark" + end, "Run 7 of 2024" + end + end}) + line(names);
+    pj::Matrix expected(1 + trial % 7, 2);
+    for (pj::Index i = 0; i < expected.rows(); ++i) {
+      expected.row(i) << std::floor(random.uniform(0, 999)),
+          std::floor(random.uniform(-99, 99)) / 4;
+      contents += line({label + std::to_string(i), pj::detail::text(expected(i, 0)),
+                        pj::detail::text(expected(i, 1))});
+    }
+    INFO(contents);
+    const pj::io::Table table = table_from(contents);
+    REQUIRE(table.cols() == 3);
+    REQUIRE(same(table.matrix({"x", names[2]}), expected));
+  }
+}
+
+TEST_CASE("strtod stands in for from_chars") {
+  double value = 0;
+  const auto parse = [&](const char* digits) {
+    return pj::detail::formats::parse_by_strtod(digits, value);
+  };
+  CHECK((parse("-0.1e1") == std::errc() && value == -1));
+  CHECK((parse("5e-324") == std::errc() && value == std::numeric_limits<double>::denorm_min()));
+  CHECK((parse("inf") == std::errc() && value > 1e308));
+  for (const char* digits : {"1e999", "1e-999"})
+    CHECK(parse(digits) == std::errc::result_out_of_range);
+  for (const char* digits : {"", " 1", "+1", "0x10", "1,5", "1e"})
+    CHECK(parse(digits) == std::errc::invalid_argument);
 }
 
 TEST_CASE("options settle what the file leaves open") {
@@ -87,6 +240,9 @@ TEST_CASE("options settle what the file leaves open") {
              pj::Matrix{{3, 1}, {6, 4}}));
   CHECK(same(table_from("a\tb\n\t2\n3\tNA\n5\t6\n", {.missing = -1}).matrix(),
              pj::Matrix{{-1, 2}, {3, -1}, {5, 6}}));
+  CHECK(same(table_from("! 5 6\n1 2 ! 3\n", {.comments = "!"}).matrix(), pj::Matrix{{1, 2}}));
+  CHECK_THROWS_WITH(table_from("1\n", {.comments = "1"}), says("comments is '1'"));
+  CHECK_THROWS_WITH(table_from("1\n", {.last_line = 0}), says("last_line is 0"));
   CHECK_THROWS_WITH(table_from("1\n", {.decimal = ';'}), says("decimal is ';'"));
 }
 

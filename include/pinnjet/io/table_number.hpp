@@ -98,6 +98,31 @@ inline std::optional<double> to_number(std::string_view cell) {
   return std::nullopt;
 }
 
+/// The value of a number whose thousands are set apart by spaces, as in "101 325,5". Spreadsheets
+/// write no-break spaces there.
+inline std::optional<double> grouped_number(std::string_view cell) {
+  std::string digits;
+  std::size_t groups = 0;
+  for (std::size_t at = 0; at < cell.size(); ++at) {
+    const std::string_view rest = cell.substr(at);
+    const std::size_t gap = rest.starts_with("\u202f")   ? 3
+                            : rest.starts_with("\u00a0") ? 2
+                                                         : is_one_of(rest[0], " \xa0");
+    if (gap == 0) {
+      digits += rest[0];
+      continue;
+    }
+    const std::size_t start = digits.find_first_not_of("+-\u2212");
+    const bool has_lead = start != digits.npos && digits[start] != '0' &&
+                          digits.size() - start <= 3 * ++groups &&
+                          digits.find_first_not_of("0123456789", start) == digits.npos;
+    if (!has_lead || std::min(rest.find_first_not_of("0123456789", gap), rest.size()) != gap + 3)
+      return std::nullopt;
+    at += gap - 1;
+  }
+  return groups > 0 ? to_number(digits) : std::nullopt;
+}
+
 /// Watches the numbers of a table, so that a mark that groups thousands is never taken for a
 /// decimal mark: all must use the same mark, and one must prove that it is decimal.
 class DecimalMark {

@@ -7,13 +7,16 @@ endif()
 
 # On the host: Thrust's OpenMP system, and a test double in place of libcudart and libcublas.
 if(TARGET OpenMP::OpenMP_CXX)
-  pinnjet_including(unit conformance_emulated.cpp ${sources})
-  add_catch_test(conformance_emulated conformance_emulated SOURCES "${unit}" "${double}")
+  add_library(emulated_cuda INTERFACE)
   get_target_property(toolkit CUDA::toolkit INTERFACE_INCLUDE_DIRECTORIES)
   list(TRANSFORM toolkit APPEND /cccl OUTPUT_VARIABLE cccl) # where CUDA 13 keeps Thrust
-  target_include_directories(conformance_emulated SYSTEM PRIVATE ${toolkit} ${cccl})
-  target_compile_definitions(conformance_emulated PRIVATE PINNJET_TEST_CUDA
-                             THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+  target_include_directories(emulated_cuda SYSTEM INTERFACE ${toolkit} ${cccl})
+  target_compile_definitions(emulated_cuda INTERFACE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+
+  pinnjet_including(unit conformance_emulated.cpp ${sources})
+  add_catch_test(conformance_emulated conformance_emulated SOURCES "${unit}" "${double}"
+                 LINK emulated_cuda)
+  target_compile_definitions(conformance_emulated PRIVATE PINNJET_TEST_CUDA)
 endif()
 
 # On a GPU. The skip is recognised by its message, since Catch2 2 also exits with 77 on 77 failures.

@@ -17,6 +17,21 @@ function(add_frozen_test name)
 endfunction()
 
 add_frozen_test(stored check "${frozen}/stored" "${scratch}/stored")
+if(TARGET pinnjet::analysis)
+  add_frozen_test(manual "${scratch}/manual")
+endif()
+
+# The host compiler reads the GPU's names, with Thrust's OpenMP system. There is nothing to run.
+add_library(released_devices OBJECT "${frozen}/devices.cpp")
+add_dependencies(tests released_devices)
+target_link_libraries(released_devices PRIVATE pinnjet::pinnjet
+                                               $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>)
+target_compile_options(released_devices PRIVATE -O0)
+set_target_properties(released_devices PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+if(TARGET emulated_cuda)
+  target_link_libraries(released_devices PRIVATE emulated_cuda)
+  target_compile_definitions(released_devices PRIVATE RELEASED_WITH_CUDA)
+endif()
 
 add_test(NAME released_unchanged COMMAND "${CMAKE_COMMAND}" "-Dfolder=${frozen}" -P
                                          "${CMAKE_CURRENT_LIST_DIR}/unchanged.cmake")

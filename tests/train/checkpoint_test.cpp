@@ -67,13 +67,25 @@ TEST_CASE("Ctrl-C saves, and the resumed run ends on the same bits") {
   }
 }
 
+pj::Vector numbers(const pj::Tensor& tensor) {
+  const auto& values = std::get<std::vector<double>>(tensor.values);
+  return pj::Vector::Map(values.data(), std::ssize(values));
+}
+
 TEST_CASE("a checkpoint of format 1 goes on where it was") {
   const Folder folder;
   const fs::path file = folder.path / "run.safetensors";
   fs::copy_file(PINNJET_SOURCE_DIR "/tests/train/version-1.safetensors", file);
   const pj::State saved = pj::io::read_safetensors(file);
   CHECK(run({.path = file, .resume = true}, 8).report.seconds > 0);
-  CHECK(pj::io::read_safetensors(file) == saved);  // all of it was read, and written back
+  // All of it was read, and written back. What each build works out afresh may round otherwise.
+  pj::State again = pj::io::read_safetensors(file);
+  for (const char* name : {"terms.pde.signature", "terms.start.signature", "unknowns.nu.value"}) {
+    INFO(name);
+    CHECK(distance(numbers(again.tensors.at(name)), numbers(saved.tensors.at(name))) < 1e-14);
+    again.tensors.at(name).values = saved.tensors.at(name).values;
+  }
+  CHECK(again == saved);
   CHECK(distance(run({.path = file, .resume = true}, 11).weights, run({file}, 11).weights) < 1e-8);
 }
 

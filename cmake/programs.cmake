@@ -47,10 +47,13 @@ if(PINNJET_NATIVE)
   target_link_libraries(pinnjet_own INTERFACE pinnjet::native)
 endif()
 
-# pinnjet_program(<target> GROUP <target> SOURCES ... [FILE <path in this build folder>] [LINK ...])
+add_custom_target(checked) # what scripts/test builds
+
+# pinnjet_program(<target> GROUP <target> SOURCES ... [FILE <path in this build folder>] [LINK ...]
+#                 [UNCHECKED])
 # A program with a .cu source joins the group `cuda` instead, because nvcc is slow.
 function(pinnjet_program target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "GROUP;FILE" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNCHECKED" "GROUP;FILE" "SOURCES;LINK")
   add_executable(${target} ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE pinnjet_own ${arg_LINK})
   if(arg_SOURCES MATCHES "\\.cu(;|$)")
@@ -58,8 +61,12 @@ function(pinnjet_program target)
     set(arg_GROUP cuda)
   endif()
   add_dependencies(${arg_GROUP} ${target})
+  if(NOT arg_UNCHECKED)
+    add_dependencies(checked ${target})
+  endif()
   # The exceptions hold the tuned kernels, or train for long. nvcc optimises device code anyway.
-  if(PINNJET_QUICK_BUILD AND NOT target MATCHES "^(test_(ad|backend.*|fast_math)|minimal|fuzz_.*)$")
+  set(optimised "^(test_(ad|adaptive|backend.*|fast_math)|minimal|fuzz_.*)$")
+  if(PINNJET_QUICK_BUILD AND NOT target MATCHES "${optimised}")
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
                                              $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
   endif()

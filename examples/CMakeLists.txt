@@ -28,7 +28,8 @@ foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   if(name STREQUAL "minimal") # stands alone, as in the README
     pinnjet_program(minimal GROUP examples SOURCES "${source}")
-    add_test(NAME example_minimal COMMAND minimal)
+    add_test(NAME example_minimal COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:minimal> -P
+                                          "${PROJECT_SOURCE_DIR}/tests/examples/check_minimal.cmake")
     set_tests_properties(example_minimal PROPERTIES LABELS examples TIMEOUT 300 RUN_SERIAL ON)
     continue()
   endif()
@@ -47,10 +48,15 @@ foreach(source IN LISTS sources)
     pinnjet_on_ranks(launcher 2)
     add_training_test(example_on_ranks ${name} ${launcher})
   endif()
-  # nvcc takes minutes for each, so a quick build has the one with every optimiser and one model.
-  if(TARGET pinnjet::cuda AND (NOT PINNJET_QUICK_BUILD OR name STREQUAL "allen_cahn"))
-    pinnjet_including(for_nvcc ${name}.cu "${source}")
+  if(NOT TARGET pinnjet::cuda)
+    continue()
+  endif()
+  # nvcc takes minutes for each, so scripts/test builds the one with every optimiser and one model.
+  pinnjet_including(for_nvcc ${name}.cu "${source}")
+  if(name STREQUAL "allen_cahn")
     pinnjet_program(${name}-cuda SOURCES "${for_nvcc}" LINK ${libraries})
+  elseif(NOT PINNJET_QUICK_BUILD)
+    pinnjet_program(${name}-cuda SOURCES "${for_nvcc}" LINK ${libraries} UNCHECKED)
   endif()
 endforeach()
 

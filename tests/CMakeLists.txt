@@ -17,21 +17,24 @@ if(NOT TARGET Catch2::Catch2WithMain) # Catch2 2 as a bare header
 endif()
 
 add_custom_target(tests)
+add_dependencies(checked tests)
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(test_support INTERFACE "PINNJET_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\""
                                                   "PINNJET_SHARED_DIR=\"${PINNJET_SHARED_DIR}\"")
 target_link_libraries(test_support INTERFACE pinnjet::io)
 
-if(NOT IS_DIRECTORY "${PINNJET_SHARED_DIR}/data")
-  set(without_shared "~[shared]")
+# Cases tagged [shared] are a test of their own, below. Those tagged [long] need an optimised build.
+set(filter "~[shared]")
+if(PINNJET_QUICK_BUILD)
+  string(APPEND filter "~[long]")
 endif()
 
 function(add_catch_test test target)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
   pinnjet_program(${target} GROUP tests SOURCES ${arg_SOURCES}
                   LINK test_support Catch2::Catch2WithMain ${arg_LINK})
-  add_test(NAME ${test} COMMAND ${target} ${without_shared})
+  add_test(NAME ${test} COMMAND ${target} "${filter}")
   set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 600)
 endfunction()
 
@@ -51,7 +54,13 @@ foreach(folder IN LISTS folders)
   file(GLOB sources ${folder}/*_test.cpp)
   pinnjet_including(unit ${folder}.cpp ${sources})
   add_catch_test(${folder} test_${folder} SOURCES "${unit}")
+  list(APPEND programs $<TARGET_FILE:test_${folder}>)
 endforeach()
+add_test(NAME shared_data
+         COMMAND "${CMAKE_COMMAND}" "-Dprograms=${programs}" "-Ddata=${PINNJET_SHARED_DIR}/data" -P
+                 "${PROJECT_SOURCE_DIR}/cmake/tests/shared_data.cmake")
+set_tests_properties(shared_data PROPERTIES LABELS unit TIMEOUT 600
+                                            SKIP_REGULAR_EXPRESSION "Skipped: there is no folder")
 if(TARGET test_examples)
   target_link_libraries(test_examples PRIVATE examples_support)
 endif()

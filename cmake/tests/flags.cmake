@@ -11,12 +11,14 @@ add_test(NAME missing_derivative
                  -P "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
 set_tests_properties(fast_math missing_derivative PROPERTIES LABELS unit)
 
-# On a machine with AVX-512, the kernels again as most machines run them.
+# On a machine with AVX-512, the kernels again as most machines run them, and against autograd.
 if(PINNJET_NATIVE AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND EXISTS /proc/cpuinfo)
   file(STRINGS /proc/cpuinfo wide REGEX avx512f LIMIT_COUNT 1)
   if(wide)
-    get_target_property(sources test_backend SOURCES)
-    add_catch_test(backend_avx2 test_backend_avx2 SOURCES ${sources})
+    file(GLOB sources backend/*_test.cpp conformance/autograd_test.cpp)
+    pinnjet_including(unit backend_avx2.cpp ${sources})
+    add_catch_test(backend_avx2 test_backend_avx2 SOURCES "${unit}")
+    set_target_properties(test_backend_avx2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint has both
     target_compile_options(test_backend_avx2 PRIVATE -mno-avx512f)
   endif()
 endif()

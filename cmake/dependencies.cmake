@@ -1,5 +1,8 @@
 include(FetchContent)
 include("${CMAKE_CURRENT_LIST_DIR}/pins.cmake")
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW) # unpacked files are new, so a changed pin rebuilds what uses them
+endif()
 
 set(PINNJET_SOURCES "" CACHE PATH "A folder with the sources of missing packages, one folder each")
 
@@ -7,7 +10,7 @@ set(PINNJET_SOURCES "" CACHE PATH "A folder with the sources of missing packages
 # a download. Only a REQUIRED package is downloaded when PINNJET_FETCH is off. If sources were used,
 # pinnjet_headers_<package> is where their headers are.
 function(pinnjet_dependency package)
-  list(POP_FRONT pinnjet_pin_${package} repository tag target headers)
+  list(POP_FRONT pinnjet_pin_${package} url sum target headers)
   if(NOT TARGET ${target})
     # No version is asked for: Eigen's package rejects another major version, and 3.4.0 a range.
     find_package(${package} CONFIG QUIET)
@@ -29,10 +32,10 @@ function(pinnjet_dependency package)
     if(NOT PINNJET_FETCH AND NOT "REQUIRED" IN_LIST ARGN)
       return()
     endif()
-    message(STATUS "pinnjet: ${package} is not installed; using ${tag} from ${repository}")
+    message(STATUS "pinnjet: ${package} is not installed; using ${url}")
   endif()
 
-  set(source GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON)
+  set(source URL ${url} URL_HASH SHA256=${sum})
   if(package STREQUAL "benchmark") # the only one that is not just headers
     set(BENCHMARK_ENABLE_TESTING OFF CACHE INTERNAL "")
     set(BENCHMARK_ENABLE_INSTALL OFF CACHE INTERNAL "")

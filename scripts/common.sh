@@ -6,9 +6,10 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 # A package is NAME, or NAME:COMMAND if any copy of that command will do.
 build_packages=(g++:c++ cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-json3-dev libcli11-dev
-  libmatio-dev libspectra-dev gnuplot-nox:gnuplot)
+  libmatio-dev zlib1g-dev libspectra-dev gnuplot-nox:gnuplot)
 test_packages=(catch2 libbenchmark-dev git:git)
 clang_packages=(clang libomp-dev libclang-rt-dev)
+libcxx_packages=(libc++-dev)
 lint_packages=(clang-format clang-tidy mypy:mypy shellcheck:shellcheck)
 
 # nproc would report OMP_NUM_THREADS if that were set.

@@ -53,12 +53,18 @@ def time_to_stay_within(curve: Curve, error: float) -> float | None:
 
 
 def print_table(curves: dict[str, Curve]) -> None:
-    peer_seconds, peer_error = curves[PEER][-1]
-    print(f"\n{'':28}{'seconds':>9}{'rel_l2':>11}{'s to DeepXDE error':>20}{'sooner':>9}")
+    """Compares when DeepXDE first reaches its last and its least error with when the others do."""
+    peer = curves[PEER]
+    goals = [peer[-1][1], min(error for _, error in peer)]
+    peer_times = [next(seconds for seconds, error in peer if error <= goal) for goal in goals]
+    headings = "".join(f"{f's to {goal:.1e}':>15}{'sooner':>9}" for goal in goals)
+    print(f"\n{'':28}{'seconds':>9}{'rel_l2':>11}{headings}")
     for name, curve in curves.items():
-        since = time_to_stay_within(curve, peer_error)
-        lead = f"{since:20.2f}{peer_seconds / since:8.1f}x" if since and name != PEER else ""
-        print(f"{name:28}{curve[-1][0]:9.1f}{curve[-1][1]:11.2e}{lead}")
+        line = f"{name:28}{curve[-1][0]:9.1f}{curve[-1][1]:11.2e}"
+        for goal, peer_time in zip(goals, peer_times):
+            since = peer_time if name == PEER else time_to_stay_within(curve, goal)
+            line += f"{since:15.2f}{peer_time / since:8.1f}x" if since else " " * 24
+        print(line.rstrip())
 
 
 def draw(curves: dict[str, Curve], folder: Path) -> None:

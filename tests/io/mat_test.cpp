@@ -24,9 +24,9 @@ fs::path mat_file(const Scratch& scratch, mat_ft version, matio_compression comp
       Mat_VarCreate("n", MAT_C_INT16, MAT_T_INT16, 2, pair.data(), whole.data(), 0),
       Mat_VarCreate("z", MAT_C_DOUBLE, MAT_T_DOUBLE, 2, pair.data(), &z, MAT_F_COMPLEX)};
   if (version != MAT_FT_MAT4) {
-    variables.push_back(Mat_VarCreateStruct("s", 2, single.data(), nullptr, 0));
-    Mat_VarAddStructField(variables.back(), "n");
-    Mat_VarSetStructFieldByName(variables.back(), "n", 0, Mat_VarDuplicate(variables[1], 1));
+    std::array<matvar_t*, 2> fields{Mat_VarDuplicate(variables[1], 1), nullptr};
+    variables.push_back(
+        Mat_VarCreate("s", MAT_C_STRUCT, MAT_T_STRUCT, 2, single.data(), fields.data(), 0));
   }
   mat_t* file = Mat_CreateVer((scratch / "a.mat").c_str(), nullptr, version);
   REQUIRE(file != nullptr);

@@ -113,6 +113,7 @@ TEST_CASE("the names are not taken from settings or units") {
   CHECK(table_from("# x y u\n# m m m/s\n5 6 7\n").names() == Names{"x", "y", "u"});
   CHECK(table_from("t u\ns m/s\n5 6\n").names() == Names{"t", "u"});
   CHECK(table_from("VARIABLES = X, Y, U\nZONE I=1 F=POINT\n5 6 7\n").names().empty());
+  CHECK(table_from("# Source: lab\n5,6\n").names().empty());
   CHECK(table_from("Source:,lab\n\n5,6\n").names().empty());
   CHECK(table_from("zone,u @ t=1\n5,6\n").names() == Names{"zone", "u @ t=1"});
 }

@@ -36,9 +36,7 @@ inline void read_header(const Source& source, std::span<Row> above, bool is_requ
   Row& nearest = above.back();
   const bool is_apart = nearest.line() + 1 < layout.data[0].line();
   const bool is_padded_title = is_apart && nearest.width == 1 && typical.width > 1;
-  const bool is_key_and_value = nearest.width == 2 && nearest.cells[0].contents.ends_with(':') &&
-                                !nearest.cells[1].contents.ends_with(':');
-  if ((is_padded_title || is_key_and_value) && !is_required) return;
+  if ((is_padded_title || nearest.is_key_and_value()) && !is_required) return;
   if (layout.separator == ' ' && !nearest.fits(typical) && (!is_apart || is_required)) {
     if (const Row row(nearest.record, wide_gap); row.fits(typical) && row.numbers == 0)
       nearest = row;

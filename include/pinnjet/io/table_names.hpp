@@ -85,6 +85,7 @@ inline std::optional<Names> names_in_comment(std::string_view comment, std::size
   const std::size_t start = comment.find_first_not_of(std::string{'#', '%', comment[0]});
   for (const char gap : {separator, wide_gap, ',', ' '}) {
     const Row row({comment.substr(std::min(start, comment.size()))}, gap);
+    if (row.is_key_and_value()) break;
     if (row.width == width && row.numbers == 0) return names_in(row.cells, width);
   }
   return std::nullopt;

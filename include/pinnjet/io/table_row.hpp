@@ -47,6 +47,11 @@ struct Row {
     return all([](const Cell& cell) { return cell.is_quoted; });
   }
 
+  /// As in "Source: lab", which names no columns.
+  bool is_key_and_value() const {
+    return width == 2 && cells[0].contents.ends_with(':') && !cells[1].contents.ends_with(':');
+  }
+
   /// Whether the two have the same number of cells, give or take empty ones at the end.
   bool fits(const Row& other) const {
     return width <= other.cells.size() && other.width <= cells.size();

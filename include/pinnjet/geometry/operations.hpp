@@ -74,10 +74,12 @@ inline Region product(const Region& a, const Region& b) {
     for (const Patch& q : b.patches) {
       Patch patch(p.parameters + q.parameters, p.extent * q.extent,
                   [p, q, d = a.dimension](const double* u, double* x, double* normal) {
-                    return (*p.map)(u, x, normal) && (*q.map)(u + p.parameters, x + d, normal + d);
+                    const bool in_first = (*p.map)(u, x, normal);
+                    return (*q.map)(u + p.parameters, x + d, normal + d) && in_first;
                   });
       patch.kept = p.kept && q.kept ? std::optional(*p.kept * *q.kept) : std::nullopt;
       patch.is_box = p.is_box && q.is_box;
+      patch.is_cloud = p.is_cloud || q.is_cloud;
       patch.counted = p.counted || q.counted;
       result.patches.push_back(std::move(patch));
     }

@@ -30,6 +30,7 @@ inline Patch cloud_patch(const std::shared_ptr<const Points>& points,
     for (Index j = 0; j < points->normals.cols(); ++j) normal[j] = points->normals(row, j);
     return true;
   });
+  patch.is_cloud = true;
   patch.counted = !measure;
   return patch;
 }

@@ -17,7 +17,7 @@
 namespace pinnjet::detail::geo {
 
 /// Maps parameters `u` to a point `x` and, on a boundary, its normal, which arrives as zeros.
-/// Returns whether the point belongs to the patch.
+/// Returns whether the point belongs to the patch, and sets `x` either way.
 using Map = std::function<bool(const double* u, double* x, double* normal)>;
 
 struct Patch {
@@ -25,6 +25,7 @@ struct Patch {
   double extent = 1;               ///< the measure of the whole cube's image
   std::optional<double> kept = 1;  ///< the fraction that is not rejected, where it is known
   bool is_box = false;             ///< an uncut box, or face of one
+  bool is_cloud = false;           ///< made of given points, and so not smooth in `u`
   bool counted = false;            ///< `extent` is a point cloud's size, not a true measure
   std::shared_ptr<const Map> map;
   std::shared_ptr<const Map> uncut;  ///< the map before any cut; tells which patches can overlap
@@ -50,10 +51,18 @@ struct Patch {
   double measure() const { return extent * kept.value_or(1); }
 };
 
+/// What tells the inside of a shape from its outside.
+struct Outline {
+  std::vector<double> min, max;
+  std::function<bool(const double*)> contains;
+  std::vector<Patch> surface;
+};
+
 struct Region {
   int dimension = 0;
   bool is_boundary = false;
   std::vector<Patch> patches;
+  std::shared_ptr<const Outline> outline = {};  ///< of a shape that is not a point cloud
 
   /// The measure, counting in full the patches that have not been surveyed.
   double total() const {
@@ -127,7 +136,8 @@ inline bool is_empty(const Region& region) {
 
 /// The same region with every patch's kept fraction estimated, and the empty patches gone.
 inline Region surveyed(const Region& region, Index budget = survey_points) {
-  Region result{region.dimension, region.is_boundary, {}};
+  Region result = region;
+  result.patches.clear();
   for (Patch patch : region.patches) {
     if (!patch.kept) {
       const Tally tally = try_points(region, patch, budget, budget);

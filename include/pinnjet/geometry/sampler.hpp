@@ -116,6 +116,10 @@ class Sampler {
     return Vector::Ones(size());
   }
 
+  friend const detail::geo::Region& region_of(const Sampler& sampler) {
+    return sampler.plan_->region;
+  }
+
  private:
   const detail::geo::Region& region(const char* caller) const {
     detail::require(has_region(), "Sampler::", caller,

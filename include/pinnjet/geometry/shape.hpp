@@ -28,6 +28,14 @@ struct Solid {
         surface{static_cast<int>(min.size()), true, {}} {}
 };
 
+PINNJET_COLD inline std::shared_ptr<const Solid> finished(Solid solid) {
+  solid.inside.outline = solid.is_cloud
+                             ? nullptr
+                             : std::make_shared<const Outline>(Outline{
+                                   solid.min, solid.max, solid.contains, solid.surface.patches});
+  return std::make_shared<const Solid>(std::move(solid));
+}
+
 /// Runs from a at u = 0 to exactly b at u = 1, and rounds alike under any compiler flags.
 inline double between(double a, double b, double u) { return u < 1 ? std::fma(b - a, u, a) : b; }
 
@@ -75,8 +83,7 @@ class Box;
 /// `|`, `&`, `-` and `product` make of them. A shape never changes, and copying it is cheap.
 class Shape {
  public:
-  explicit Shape(detail::geo::Solid solid)
-      : solid_(std::make_shared<const detail::geo::Solid>(std::move(solid))) {}
+  explicit Shape(detail::geo::Solid solid) : solid_(detail::geo::finished(std::move(solid))) {}
 
   int dimension() const { return solid_->inside.dimension; }
 

@@ -2,12 +2,14 @@
 # They must go on working as they are, so they get none of this project's warnings or lint, and a
 # checksum guards each file.
 set(frozen "${CMAKE_CURRENT_SOURCE_DIR}/released/0.1.0")
-set(scratch "${CMAKE_CURRENT_BINARY_DIR}/released")
+set(scratch "${CMAKE_CURRENT_BINARY_DIR}/released_scratch")
+add_custom_target(released)
+add_dependencies(checked released)
 
 # add_frozen_test(<name of the source> <argument>...)
 function(add_frozen_test name)
   add_executable(released_${name} "${frozen}/${name}.cpp")
-  add_dependencies(tests released_${name})
+  add_dependencies(released released_${name})
   target_link_libraries(released_${name} PRIVATE pinnjet::io
                         $<TARGET_NAME_IF_EXISTS:pinnjet::analysis>)
   target_compile_options(released_${name} PRIVATE -O0)
@@ -23,7 +25,7 @@ endif()
 
 # The host compiler reads the GPU's names, with Thrust's OpenMP system. There is nothing to run.
 add_library(released_devices OBJECT "${frozen}/devices.cpp")
-add_dependencies(tests released_devices)
+add_dependencies(released released_devices)
 target_link_libraries(released_devices PRIVATE pinnjet::pinnjet
                                                $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>)
 target_compile_options(released_devices PRIVATE -O0)

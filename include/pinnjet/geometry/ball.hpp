@@ -33,6 +33,25 @@ inline void direction(int d, const double* u, double* n) {
   for (int j = 0; j < d; ++j) n[j] /= length;
 }
 
+inline double ball_volume(int d, double radius) {
+  double volume = d % 2 == 0 ? 1 : 2 * radius;  // V(d) = V(d − 2) · 2π r² / d
+  for (int k = 2 + d % 2; k <= d; k += 2) volume *= 2 * pi<> * radius * radius / k;
+  return volume;
+}
+
+/// The points from `inner` to `radius` away from `center`. The volume within r grows as rᵈ.
+inline Patch shell_patch(const std::vector<double>& center, double inner, double radius) {
+  const int d = static_cast<int>(center.size());
+  const double hollow = std::pow(inner / radius, d);
+  return {1 + direction_parameters(d), ball_volume(d, radius) * (1 - hollow),
+          [=](const double* u, double* x, double*) {
+            const double r = radius * std::pow(between(hollow, 1, u[0]), 1.0 / d);
+            direction(d, u + 1, x);
+            for (int j = 0; j < d; ++j) x[j] = std::fma(r, x[j], center[j]);
+            return true;
+          }};
+}
+
 inline Solid ball(const std::vector<double>& center, double radius) {
   require(!center.empty(), "Ball: the center has no coordinates; it needs at least 1");
   require_positive("Ball: radius", radius);
@@ -45,22 +64,16 @@ inline Solid ball(const std::vector<double>& center, double radius) {
   }
   if (d == 1) return box(min, max);
 
-  double volume = d % 2 == 0 ? 1 : 2 * radius;  // V(d) = V(d − 2) · 2π r² / d
-  for (int k = 2 + d % 2; k <= d; k += 2) volume *= 2 * pi<> * radius * radius / k;
-
+  const double volume = ball_volume(d, radius);
   Solid solid(min, max);
+  solid.center = center;
+  solid.radius = radius;
   solid.contains = [=](const double* x) {
     double sum = 0;
     for (int j = 0; j < d; ++j) sum += (x[j] - center[j]) * (x[j] - center[j]);
     return sum <= radius * radius;
   };
-  solid.inside.patches.emplace_back(
-      1 + direction_parameters(d), volume, [=](const double* u, double* x, double*) {
-        const double r = radius * std::pow(u[0], 1.0 / d);  // the volume within r grows as rᵈ
-        direction(d, u + 1, x);
-        for (int j = 0; j < d; ++j) x[j] = std::fma(r, x[j], center[j]);
-        return true;
-      });
+  solid.inside.patches.push_back(shell_patch(center, 0, radius));
   solid.surface.patches.emplace_back(direction_parameters(d), volume * d / radius,
                                      [=](const double* u, double* x, double* n) {
                                        direction(d, u, n);

@@ -93,6 +93,12 @@ inline Sampler patch_grid(const Region& region, Index count) {
   if (plan.region.all([](const Patch& patch) { return patch.parameters == 0; })) {
     return Sampler(random_plan("grid", plan.region, count, independent_points));
   }
+  if (!plan.region.all([](const Patch& patch) { return !patch.pieces || patch.parameters == 1; })) {
+    // One parameter chooses the facet, so a lattice would put all its points on a few of them.
+    Random fixed;
+    plan.fixed = scatter(plan.region, count, sobol_points, fixed);
+    return Sampler(std::move(plan));
+  }
   const bool with_ends = only_boxes(plan.region);
   const std::vector<Index> shares = apportion(plan.region, count, 0.5);
   std::vector<Lattice> lattices;
@@ -136,6 +142,7 @@ inline Sampler grid(const Shape& shape, Index count) {
   }
   Plan plan = plan_for("grid", region_of(shape), count);
   const Patch frame = framed(shape);
+  require_findable("grid", count, plan.region.total() / frame.extent, "Use sobol or uniform");
   const double nodes = static_cast<double>(count) * frame.extent / plan.region.total();
   return lattice_sampler(std::move(plan), {even_lattice(frame, nodes, false)});
 }

@@ -10,6 +10,7 @@
 //   a - b    not behind                      on both sides, with its normal reversed
 #pragma once
 
+#include <pinnjet/geometry/ball.hpp>
 #include <pinnjet/geometry/shape.hpp>
 
 #include <algorithm>
@@ -31,11 +32,39 @@ inline void add_cut(Region& to, const Region& from, const Map& test) {
   for (const Patch& patch : from.patches) to.patches.push_back(patch.cut(test));
 }
 
-/// Adds the points of `own` at which `other.contains` is `wanted`.
-inline void add_inside(Solid& to, const Shape& own, const Shape& other, bool wanted) {
-  add_cut(to.inside, solid_of(own).inside, [other, wanted](const double*, double* x, double*) {
-    return solid_of(other).contains(x) == wanted;
-  });
+inline bool is_plain_box(const Solid& solid) {
+  return solid.inside.patches.size() == 1 && solid.inside.patches[0].is_box;
+}
+
+/// Patches of `a` that hold all that `b` leaves of it: a shell or slabs, where that is thin.
+inline Region around_remainder(const Solid& a, const Solid& b) {
+  Region close{a.inside.dimension, false, {}};
+  if (a.radius > 0 && b.radius > 0) {
+    double apart = 0;
+    for (int j = 0; j < close.dimension; ++j) apart = std::hypot(apart, a.center[j] - b.center[j]);
+    const double inner = b.radius - apart;
+    if (inner > 0 && inner < a.radius) close.patches = {shell_patch(a.center, inner, a.radius)};
+  } else if (is_plain_box(a) && is_plain_box(b)) {
+    std::vector<double> min = a.min, max = a.max;  // what is left as the slabs come off
+    for (int j = 0; j < close.dimension; ++j) {
+      const double ends[] = {min[j], std::clamp(b.min[j], min[j], max[j]),
+                             std::clamp(b.max[j], min[j], max[j]), max[j]};
+      for (const int k : {0, 2, 1}) {
+        min[j] = ends[k];
+        max[j] = ends[k + 1];
+        if (Patch slab = box_patch(min, max); k != 1 && slab.extent > 0) {
+          close.patches.push_back(std::move(slab));
+        }
+      }
+    }
+  }
+  return close.total() > 0 && close.total() < thin_share * a.inside.total() ? close : a.inside;
+}
+
+/// Adds the points of `own` that are not in `other`.
+inline void add_remainder(Solid& to, const Shape& own, const Shape& other) {
+  add_cut(to.inside, around_remainder(solid_of(own), solid_of(other)),
+          [other](const double*, double* x, double*) { return !solid_of(other).contains(x); });
 }
 
 /// Adds the points on the surface of `own` that the table above keeps.
@@ -68,21 +97,37 @@ inline std::vector<double> joined(std::vector<double> first, const std::vector<d
   return first;
 }
 
+/// `p` gives the first `d` coordinates, and `q` the rest.
+inline Patch product(const Patch& p, const Patch& q, int d) {
+  Patch patch(p.parameters + q.parameters, p.extent * q.extent,
+              [first = p.map, second = q.map, k = p.parameters, d](const double* u, double* x,
+                                                                   double* normal) {
+                const bool in_first = (*first)(u, x, normal);
+                return (*second)(u + k, x + d, normal + d) && in_first;
+              });
+  patch.kept = p.kept && q.kept ? std::optional(*p.kept * *q.kept) : std::nullopt;
+  patch.is_box = p.is_box && q.is_box;
+  patch.is_cloud = p.is_cloud || q.is_cloud;
+  patch.counted = p.counted || q.counted;
+  if (!p.pieces && !q.pieces) return patch;
+  patch.pieces = [p, q, d] {
+    std::vector<SmoothPiece> all;
+    const std::vector<SmoothPiece> seconds = pieces_of(q);
+    for (const SmoothPiece& a : pieces_of(p)) {
+      for (const SmoothPiece& b : seconds) {
+        all.push_back(
+            {product(a.patch, b.patch, d), joined(a.lower, b.lower), joined(a.upper, b.upper)});
+      }
+    }
+    return all;
+  };
+  return patch;
+}
+
 inline Region product(const Region& a, const Region& b) {
   Region result{a.dimension + b.dimension, a.is_boundary || b.is_boundary, {}};
   for (const Patch& p : a.patches) {
-    for (const Patch& q : b.patches) {
-      Patch patch(p.parameters + q.parameters, p.extent * q.extent,
-                  [p, q, d = a.dimension](const double* u, double* x, double* normal) {
-                    const bool in_first = (*p.map)(u, x, normal);
-                    return (*q.map)(u + p.parameters, x + d, normal + d) && in_first;
-                  });
-      patch.kept = p.kept && q.kept ? std::optional(*p.kept * *q.kept) : std::nullopt;
-      patch.is_box = p.is_box && q.is_box;
-      patch.is_cloud = p.is_cloud || q.is_cloud;
-      patch.counted = p.counted || q.counted;
-      result.patches.push_back(std::move(patch));
-    }
+    for (const Patch& q : b.patches) result.patches.push_back(product(p, q, a.dimension));
   }
   return result;
 }
@@ -102,7 +147,7 @@ inline Shape operator|(const Shape& a, const Shape& b) {
     return solid_of(a).contains(x) || solid_of(b).contains(x);
   };
   solid.inside = solid_of(a).inside;
-  add_inside(solid, b, a, false);
+  add_remainder(solid, b, a);
   add_surface(solid, a, b, [](bool, bool ahead) { return !ahead; });
   add_surface(solid, b, a, [](bool behind, bool ahead) { return !behind && !ahead; });
   return Shape(std::move(solid));
@@ -141,8 +186,9 @@ inline Shape operator-(const Shape& a, const Shape& b) {
   solid.contains = [a, b](const double* x) {
     return solid_of(a).contains(x) && !solid_of(b).contains(x);
   };
-  add_inside(solid, a, b, false);
-  detail::require(!is_empty(solid.inside), "a - b is empty: b covers all of a");
+  add_remainder(solid, a, b);
+  detail::require(!is_empty(solid.inside),
+                  "a - b is empty: b covers all of a, or leaves less than about a millionth of it");
   add_surface(solid, a, b, [](bool behind, bool) { return !behind; });
   add_surface(solid, b, a, on_both_sides, /*reverse=*/true);
   return Shape(std::move(solid));

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <pinnjet/geometry/shape.hpp>
+#include <pinnjet/geometry/simplices.hpp>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <concepts>
+#include <memory>
 #include <vector>
 
 namespace pinnjet {
@@ -74,6 +76,37 @@ inline bool encloses(const std::vector<Edge>& edges, const Vertex& p) {
   return inside;
 }
 
+/// The inside as triangles: level lines through all the vertices cut it into trapezoids.
+inline Simplices triangles_within(const std::vector<Edge>& edges) {
+  std::vector<double> levels;
+  for (const Edge& edge : edges) levels.push_back(edge.from[1]);
+  std::sort(levels.begin(), levels.end());
+  const auto nodes = std::make_shared<std::vector<Xyz>>();
+  Simplices triangles{2, 3, nodes, {}};
+  for (std::size_t k = 1; k < levels.size(); ++k) {
+    const double low = levels[k - 1], high = levels[k];
+    std::vector<Vertex> sides;  // x at the two levels
+    for (const Edge& edge : edges) {
+      if (low == high || !edge.spans(1, high, low)) continue;
+      const auto x_at = [&](double y) {
+        return between(edge.from[0], edge.to[0], (y - edge.from[1]) / (edge.to[1] - edge.from[1]));
+      };
+      const Vertex side{x_at(low), x_at(high)};
+      const auto is_left = [&](const Vertex& v) { return v[0] + v[1] < side[0] + side[1]; };
+      sides.insert(std::partition_point(sides.begin(), sides.end(), is_left), side);
+    }
+    for (std::size_t i = 0; i < sides.size(); ++i) {
+      nodes->push_back({sides[i][0], low, 0});
+      nodes->push_back({sides[i][1], high, 0});
+      const int n = static_cast<int>(nodes->size());
+      for (int j = 0; i % 2 == 1 && j < 2; ++j) {
+        triangles.list.push_back({n - j - 3, n - j - 2, n - j - 1, no_node});
+      }
+    }
+  }
+  return triangles;
+}
+
 inline Solid polygon(const std::vector<Vertex>& vertices) {
   const std::vector<Edge> edges = outline(vertices);
   Solid solid({vertices[0][0], vertices[0][1]}, {vertices[0][0], vertices[0][1]});
@@ -93,6 +126,9 @@ inline Solid polygon(const std::vector<Vertex>& vertices) {
   solid.inside.patches.push_back(frame.cut(
       [contains = solid.contains](const double*, double* x, double*) { return contains(x); }));
   solid.inside.patches[0].kept = std::min(1.0, std::abs(area) / frame.extent);
+  if (std::abs(area) < thin_share * frame.extent) {
+    solid.inside.patches[0] = simplex_patch(triangles_within(edges));
+  }
   for (const Edge& edge : edges) {
     const double dx = edge.to[0] - edge.from[0], dy = edge.to[1] - edge.from[1];
     const double length = std::hypot(dx, dy), signed_length = std::copysign(length, area);

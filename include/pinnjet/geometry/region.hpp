@@ -7,6 +7,7 @@
 #include <pinnjet/geometry/sequences.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@ namespace pinnjet::detail::geo {
 /// Returns whether the point belongs to the patch, and sets `x` either way.
 using Map = std::function<bool(const double* u, double* x, double* normal)>;
 
+struct SmoothPiece;
+
 struct Patch {
   int parameters = 0;
   double extent = 1;               ///< the measure of the whole cube's image
@@ -29,6 +32,9 @@ struct Patch {
   bool counted = false;            ///< `extent` is a point cloud's size, not a true measure
   std::shared_ptr<const Map> map;
   std::shared_ptr<const Map> uncut;  ///< the map before any cut; tells which patches can overlap
+  /// Where the map jumps, as between the facets of a mesh, lists the pieces within which it does
+  /// not.
+  std::function<std::vector<SmoothPiece>()> pieces;
 
   Patch(int parameters, double extent, Map map)
       : parameters(parameters),
@@ -37,19 +43,58 @@ struct Patch {
         uncut(this->map) {}
 
   /// The part where `test` holds. It sees the finished point, and may turn its normal.
-  Patch cut(Map test) const {
-    Patch part = *this;
-    part.kept.reset();
-    part.is_box = false;
-    part.map = std::make_shared<const Map>(
-        [whole = map, test = std::move(test)](const double* u, double* x, double* normal) {
-          return (*whole)(u, x, normal) && test(u, x, normal);
-        });
-    return part;
-  }
+  Patch cut(Map test) const;
 
   double measure() const { return extent * kept.value_or(1); }
 };
+
+/// A patch in its own right, which stands for a box in the cube of a larger one.
+struct SmoothPiece {
+  Patch patch;
+  std::vector<double> lower, upper;
+};
+
+inline std::vector<SmoothPiece> pieces_of(const Patch& patch) {
+  if (patch.pieces) return patch.pieces();
+  return {{patch, std::vector<double>(patch.parameters, 0.0),
+           std::vector<double>(patch.parameters, 1.0)}};
+}
+
+/// Patches that together are `patch`, and whose maps are smooth inside their cubes.
+inline std::vector<Patch> smooth_pieces(const Patch& patch) {
+  std::vector<Patch> patches;
+  for (SmoothPiece& piece : pieces_of(patch)) patches.push_back(std::move(piece.patch));
+  return patches;
+}
+
+inline Patch Patch::cut(Map test) const {
+  const auto shared = std::make_shared<const Map>(std::move(test));
+  Patch part = *this;
+  part.kept.reset();
+  part.is_box = false;
+  part.map = std::make_shared<const Map>(
+      [whole = map, shared](const double* u, double* x, double* normal) {
+        return (*whole)(u, x, normal) && (*shared)(u, x, normal);
+      });
+  if (!pieces) return part;
+  part.pieces = [list = pieces, shared] {
+    std::vector<SmoothPiece> all = list();
+    for (SmoothPiece& piece : all) {
+      // The test expects the whole patch's parameters, and a piece's ends belong to its neighbours.
+      piece.patch = piece.patch.cut([shared, lower = piece.lower, upper = piece.upper](
+                                        const double* u, double* x, double* normal) {
+        std::vector<double> outer(lower.size());
+        for (std::size_t k = 0; k < outer.size(); ++k) {
+          outer[k] =
+              std::min(lower[k] + (upper[k] - lower[k]) * u[k], std::nextafter(upper[k], lower[k]));
+        }
+        return (*shared)(outer.data(), x, normal);
+      });
+    }
+    return all;
+  };
+  return part;
+}
 
 /// What tells the inside of a shape from its outside.
 struct Outline {
@@ -154,6 +199,16 @@ inline double measure_of(const Region& region) {
           "the measure of a point cloud is unknown; give .measure and .boundary_measure when "
           "making the PointCloud");
   return surveyed(region).total();
+}
+
+/// A shape that fills less of its patches than this is given closer ones, where some are known.
+inline constexpr double thin_share = 1e-3;
+
+/// Refuses a search for `count` points that would reject nearly all of millions of trials.
+inline void require_findable(const char* name, Index count, double share, const char* remedy) {
+  require(share >= 1e-4 || static_cast<double>(count) <= share * 0x1p23, name,
+          ": the region is too thin: it fills ", share, " of the space that is searched, so ",
+          count, " points would take ", static_cast<double>(count) / share, " trials. ", remedy);
 }
 
 /// Splits `count` among surveyed patches by measure. Each gets its share rounded up or down, and

@@ -62,6 +62,12 @@ PINNJET_COLD inline Plan random_plan(const char* name, const Region& region, Ind
     Random fixed;
     plan.fixed = scatter(plan.region, count, independent_points, fixed);
   } else {
+    double searched = 0;
+    for (const Patch& patch : plan.region.patches) searched += patch.extent;
+    require_findable(
+        name, count, plan.region.total() / searched,
+        "Make it from a Box, a Polygon, a Mesh of cells, Ball - Ball or Box - Box, which "
+        "may be as thin as you like, or give its points as a Matrix");
     plan.design = design;
   }
   return plan;

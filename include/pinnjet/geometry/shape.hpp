@@ -20,6 +20,8 @@ struct Solid {
   std::function<bool(const double*)> contains;
   Region inside, surface;
   bool is_cloud = false;
+  std::vector<double> center;  ///< of a ball; otherwise empty
+  double radius = 0;
 
   Solid(std::vector<double> lower, std::vector<double> upper)
       : min(std::move(lower)),

@@ -66,6 +66,18 @@ pj::Vector fit(double target, int threads, Callback callback) {
 
 const auto idle = [](pj::Training& /*training*/, pj::Mlp<>& /*net*/) {};
 
+/// The error that `solve` estimates at its start.
+double estimate() {
+  const pj::Box line({0.0}, {1.0});
+  const auto target = [](pj::Point at) { return 50 + 9 * std::sin(3 * at[x]); };
+  return pj::solve(pj::Problem(pj::dirichlet("fit", pj::uniform(line, 300).points(), target)),
+                   {.seconds = 1e6, .quiet = true},
+                   [](pj::Training& training) {
+                     pj::detail::conclude(training, pj::Stop::requested, "enough");
+                   })
+      .report.error;
+}
+
 bool own_mpi() {
   MPI_Init(nullptr, nullptr);
   int rank = 0;
@@ -131,8 +143,10 @@ int main(int argc, char** argv) try {
 
   const auto nothing = [](pj::Training& /*training*/) {};
   const pj::Vector together = train(nothing);
+  const double estimated_together = estimate();
   const pj::detail::Transport transport = std::exchange(pj::detail::transport, {});
   const pj::Vector alone = train(nothing);
+  const double estimated_alone = estimate();
   pj::detail::transport = transport;
 
   pj::Vector mean = together / ranks.size;
@@ -145,6 +159,7 @@ int main(int argc, char** argv) try {
   passed &= check((together - alone).norm() < 1e-9, "ranks match one rank");
   passed &= check((together - mean).norm() < 1e-13, "ranks agree with one another");
   passed &= check(stopped[stopped.size() - 1] == 4, "one rank's stop ends all at the next step");
+  passed &= check(std::abs(estimated_together / estimated_alone - 1) < 0.01, "estimates match");
 
   // Training compares the ranks' bits at every sum.
   passed &= check(std::abs(fit(1, 1 + ranks.rank, idle)[0] - 1) < 0.02, "threads may differ");

@@ -17,6 +17,7 @@ double error_at_scale(double size, double origin, double length) {
           pj::dirichlet("ends", pj::uniform(line.boundary(), 2), 0.0)),
       {.tolerance = 1e-5, .seconds = 500, .quiet = true});
   CHECK(solution.report.reason == pj::Stop::loss_reached);
+  CHECK(solution.report.warnings.empty());
   const pj::Points at = pj::uniform(line, 200).points(5);
   return pj::relative_l2(solution.network.predict(at), pj::field(exact).evaluate(at));
 }
@@ -44,6 +45,26 @@ TEST_CASE("solve minimises an energy, and runs the caller's callbacks") {
       });
   CHECK(solution.report.steps == 60);
   CHECK_THAT(solution.network.predict(pj::Matrix::Constant(1, 1, 0.5))(0), WithinRel(0.125, 0.05));
+}
+
+TEST_CASE("solve warns of an energy whose conditions give way") {
+  const pj::Box line({0.0}, {1.0});
+  const pj::Solution solution = pj::solve(
+      pj::Problem(pj::energy("ritz", pj::grid(line, 41), Ritz{}),
+                  pj::dirichlet("ends", pj::uniform(line.boundary(), 2), 0.0).weighted(10)),
+      {.seconds = 500, .quiet = true}, [](pj::Training& training) {
+        if (training.step() == 30) training.stop();
+      });
+  CHECK(solution.network.predict(pj::Matrix::Zero(1, 1))(0) > 0.03);
+  CHECK_THAT(solution.report.warnings.at(0), says("a second fit"));
+}
+
+TEST_CASE("solve names an unknown that nothing determines", "[long]") {
+  const pj::Solution solution =
+      pj::solve(poisson().with(pj::dirichlet("middle", pj::Matrix::Constant(1, 1, 0.5), 1.0)
+                                   .learning(pj::Unknown{"idle", 2})),
+                {.tolerance = 1e-5, .seconds = 500, .quiet = true});
+  CHECK_THAT(solution.report.warnings.at(0), says("do not determine unknown 'idle'"));
 }
 
 TEST_CASE("solve refuses a budget or points that make no sense") {

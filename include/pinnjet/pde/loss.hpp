@@ -116,16 +116,18 @@ class Loss final : public LossBase {
     std::copy(staged_.begin(), staged_.end(), gradient.data());
   }
 
-  PINNJET_COLD Matrix residuals(int term, const Matrix& table) override {
-    engine_.bank.prepare(backend(), point());
-    const Compiled& compiled = compiled_[term];
-    backend().zero(records_.data(), records_.size());
-    std::vector<Matrix> result =
-        engine_.tabulate(compiled.program, table, compiled.per_tile, point(), 1,
-                         records_.data() + Index{term} * record_size, record_stride_);
-    sum_workers(nullptr);
-    report_bad_reads();
-    return std::move(result[0]);
+  Matrix residuals(int term, const Matrix& table) override {
+    return residuals_at(point(), term, table);
+  }
+
+  PINNJET_COLD double size_on(int term, const Points& at) override {
+    constexpr double growth = 1e-3;
+    backend().download(staged_.data(), point(), size());
+    for (T& parameter : staged_) parameter *= T(1 + growth);
+    const Buffer<B, T> grown = to_backend(backend(), staged_);
+    const Matrix table = points_[term].table_for(at);
+    const Matrix change = residuals_at(grown.data(), term, table) - residuals(term, table);
+    return point_losses(term, table, change).mean() / (growth * growth);
   }
 
   PINNJET_COLD void visit_parameters(const StateVisitor& visitor) override {
@@ -235,6 +237,18 @@ class Loss final : public LossBase {
     host_losses_.resize(1 + terms);
     if (needs_host()) message_.resize(record_stride_ + 2 + size());
     absorb();
+  }
+
+  PINNJET_COLD Matrix residuals_at(const T* x, int term, const Matrix& table) {
+    engine_.bank.prepare(backend(), x);
+    const Compiled& compiled = compiled_[term];
+    backend().zero(records_.data(), records_.size());
+    std::vector<Matrix> result =
+        engine_.tabulate(compiled.program, table, compiled.per_tile, x, 1,
+                         records_.data() + Index{term} * record_size, record_stride_);
+    sum_workers(nullptr);
+    report_bad_reads();
+    return std::move(result[0]);
   }
 
   void require_same_layout() const {

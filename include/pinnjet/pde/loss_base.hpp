@@ -53,6 +53,10 @@ class LossBase {
   /// Points × equations. Each rank works it out alone.
   virtual Matrix residuals(int term, const Matrix& table) = 0;
 
+  /// A term's own size, in the units of its loss: the mean square of the rate at which its
+  /// residuals change as all parameters grow in proportion. 0 if it is not known.
+  virtual double size_on(int /*term*/, const Points& /*at*/) { return 0; }
+
   /// The network's parameters and the unknowns, as `publish` left them.
   virtual void visit_parameters(const StateVisitor& visitor) = 0;
 
@@ -100,9 +104,12 @@ class LossBase {
 
   /// Each point's weighted sum of squared residuals, or of densities.
   Vector point_losses(int term, const Points& at) {
-    const TermSpec& spec = points_[term].spec();
     const Matrix table = points_[term].table_for(at);
-    const Matrix r = residuals(term, table);
+    return point_losses(term, table, residuals(term, table));
+  }
+
+  Vector point_losses(int term, const Matrix& table, const Matrix& r) const {
+    const TermSpec& spec = points_[term].spec();
     Vector losses(r.rows());
     for (Index i = 0; i < r.rows(); ++i) {
       double sum = 0;

@@ -62,6 +62,11 @@ class Loop {
     if (retries_interrupted_run()) clear_interrupt();
     if (any_rank_interrupted()) return decline();
     advise();
+    return train();
+  }
+
+  /// Whether or not an earlier run was interrupted.
+  PINNJET_COLD Report train() {
     for (const Hook& hook : hooks_) {
       if (hook.start != nullptr) hook.start(hook.object, run_);
     }
@@ -259,16 +264,23 @@ class Loop {
 
   PINNJET_COLD Report finish() {
     if (report_.reason == Stop::non_finite) report_.message = blame();
-    if (report_.reason == Stop::non_finite || report_.reason == Stop::stalled)
-      warn(report_.message);
+    const bool finite = report_.reason != Stop::non_finite;
+    const auto& judge = run_.solver_.judge;
+    if (!finite || (report_.reason == Stop::stalled && !judge)) warn(report_.message);
     summarise();
-    if (options().validate && report_.reason != Stop::non_finite) validate();
+    if (options().validate && finite) validate();
+    if (judge && finite) {
+      if (const std::string doubt = judge(report_); !doubt.empty()) warn(doubt);
+    }
     for (const Hook& hook : hooks_) {
       if (hook.finish != nullptr) hook.finish(hook.object, run_, report_);
     }
     any_rank_interrupted();  // rank 0 has written its files
     return report_;
   }
+
+  /// Whether the residuals are within a thousandth of their term's own size.
+  static bool is_slight(double loss, double size) { return is_finite(size) && loss <= 1e-6 * size; }
 
   /// A network can fit its points and miss the solution between them.
   PINNJET_COLD void validate() {
@@ -284,17 +296,20 @@ class Loop {
       TermLoss& term = report_.terms[k];
       Random random = points.random(TermPoints::validating, 0);
       const Index count = std::clamp<Index>(spec.sampler.size(), 1000, 10'000);
+      Points others;
       try {
-        term.fresh = loss_.loss_on(k, spec.sampler.fresh(random, count));
+        others = spec.sampler.fresh(random, count);
+        term.fresh = loss_.loss_on(k, others);
       } catch (const std::exception& error) {  // such as a target that is known only on a grid
         warn(text(spec.who(), " could not be checked on fresh points: ", error.what()));
         continue;
       }
       const double fresh = *term.fresh;
-      if (spec.reduction != Reduction::squares) continue;
+      if (spec.reduction != Reduction::squares || run_.solver_.judge) continue;
       const bool partial = points.has_factors() || spec.batch > 0;
       const double trained = partial ? loss_.loss_on(k, points.points()) : term.loss;
-      if (!is_finite(fresh) || (fresh > 10 * trained && term.weight * fresh > squares)) {
+      const bool overfitted = fresh > 10 * trained && term.weight * fresh > squares;
+      if (!is_finite(fresh) || (overfitted && !is_slight(fresh, loss_.size_on(k, others)))) {
         warn(text(spec.who(), " has loss ", trained, " on its points but ", fresh,
                   " on fresh ones, so the solution may be wrong between them; use more points, or "
                   "resample"));

@@ -1,10 +1,9 @@
-// What `solve` works out for itself: a network from the problem's shape, the size of the solution,
-// and weights for the terms.
+// What `solve` works out for itself: a network from the problem's shape, and weights for the terms.
 #pragma once
 
-#include <pinnjet/nn/composite.hpp>
 #include <pinnjet/nn/mlp.hpp>
 #include <pinnjet/train/levenberg_marquardt.hpp>
+#include <pinnjet/train/solve_variation.hpp>
 #include <pinnjet/train/training.hpp>
 
 #include <algorithm>
@@ -19,6 +18,7 @@ class ProblemShape {
  public:
   int outputs = 0;
   bool has_energy = false;
+  std::vector<bool> reads_values_alone;  // for each term
 
   template <LossTerm... Terms>
   explicit ProblemShape(const Problem<Terms...>& problem) {
@@ -27,6 +27,7 @@ class ProblemShape {
           (add(term.spec(), outputs_of<typename Terms::ResidualType> / Terms::members), ...);
         },
         problem.terms());
+    reads_values_alone = {(NeedsOf<typename Terms::ResidualType>::Type::size == 1)...};
   }
 
   int dimension() const { return static_cast<int>(lower_.size()); }
@@ -71,45 +72,87 @@ inline double without_symmetry(const WeightSite& site, Random& random) {
   return site.bias ? within(0.5, random) : XavierNormal{}(site, random);
 }
 
-/// A callback that divides each squared term's own weight by the mean squared gradient of its
-/// residuals. A residual is then a distance in the parameters, whatever its units.
+/// Up to `count` of each term's points. With `inside`, those of boundaries are left out if there
+/// are others.
+PINNJET_COLD inline Matrix points_of(const LossBase& loss, Index count, bool inside) {
+  Matrix all(0, loss.points(0).points().dimension());
+  for (int k = 0; k < loss.sampled_terms(); ++k) {
+    if (inside && loss.points(k).rows().normals > 0) continue;
+    Random random = loss.points(k).random(TermPoints::choosing, 0);
+    const Matrix more = thinned(loss.points(k).points(), count, random).coordinates;
+    Matrix joined(all.rows() + more.rows(), all.cols());
+    joined << all, more;
+    all.swap(joined);
+  }
+  return all.rows() > 0 ? all : points_of(loss, count, false);
+}
+
+/// The mean squared gradient of the residuals, by term and equation. An integral is one equation.
+template <Backend B>
+PINNJET_COLD std::vector<std::vector<double>> steepness(Loss<double, B>& loss) {
+  Jacobian<double, B> jacobian(loss, Weighting::none);
+  const Buffer<B, double> squares(jacobian.entries());
+  jacobian.row_squares(loss.point(), squares.data());
+  const std::vector<double> host = to_host(loss.backend(), squares.data(), squares.size());
+  std::vector<std::vector<double>> all(loss.sampled_terms());
+  for (int k = 0; k < loss.sampled_terms(); ++k) {
+    if (!loss.terms()[k].squared) {  // the gradient of w (I − c)² is 2 w (I − c) ∇I
+      loss.refresh();
+      loss.collect();
+      const TermLoss term = loss.terms()[k];
+      all[k] = {loss.gradient_of(k).squaredNorm() / (4 * term.weight * term.weight * term.loss)};
+      continue;
+    }
+    all[k].resize(jacobian.equations(k));
+    for (Index e = 0; e < jacobian.equations(k); ++e) {
+      for (Index i = 0; i < jacobian.points(k); ++i) all[k][e] += host[jacobian.position(k, i, e)];
+      all[k][e] /= static_cast<double>(loss.points(k).active_size());
+    }
+    if (ranks().size > 1) transport.sum(all[k]);
+  }
+  return all;
+}
+
+/// The same for whole terms, with the weights of their equations.
+template <Backend B>
+PINNJET_COLD std::vector<double> term_steepness(Loss<double, B>& loss) {
+  const std::vector<std::vector<double>> parts = steepness(loss);
+  std::vector<double> sums(parts.size());
+  for (int k = 0; k < loss.sampled_terms(); ++k) {
+    const std::vector<double>& weights = loss.points(k).spec().equation_weights;
+    const bool weighted = loss.terms()[k].squared && !weights.empty();
+    for (std::size_t e = 0; e < parts[k].size(); ++e) {
+      sums[k] += (weighted ? weights[e] : 1) * parts[k][e];
+    }
+  }
+  return sums;
+}
+
+/// A callback that divides each term's own weight by its steepness. A residual is then a distance
+/// in the parameters, whatever its units. A network could escape an equation by growing steep in
+/// it, so a weight falls to no less than a millionth of what the steepness `at_start` gives.
 template <Backend B>
 class Balance {
  public:
-  explicit Balance(Loss<double, B>& loss) : loss_(loss), given_(loss.terms()) {}
+  explicit Balance(Loss<double, B>& loss, std::vector<double> at_start = {})
+      : loss_(loss), given_(loss.terms()), at_start_(std::move(at_start)) {}
 
   static bool due(Index step) { return step % 25 == 0 && (step <= 100 || step % 100 == 0); }
 
   void prepare(Training& training) const {
-    Jacobian<double, B> jacobian(loss_, Weighting::none);
-    const Buffer<B, double> squares(jacobian.entries());
-    jacobian.row_squares(loss_.point(), squares.data());
-    const std::vector<double> host = to_host(loss_.backend(), squares.data(), squares.size());
-    for (int k = 0; k < loss_.sampled_terms(); ++k) {
-      double sum = 0;
-      if (given_[k].squared) {
-        const std::vector<double>& weights = loss_.points(k).spec().equation_weights;
-        for (Index e = 0; e < jacobian.equations(k); ++e) {
-          for (Index i = 0; i < jacobian.points(k); ++i) {
-            sum += (weights.empty() ? 1 : weights[e]) * host[jacobian.position(k, i, e)];
-          }
-        }
-        if (ranks().size > 1) transport.sum(std::span(&sum, 1));
-        sum /= static_cast<double>(loss_.points(k).active_size());
-      } else {  // the gradient of w (I − c)² is 2 w (I − c) ∇I
-        const TermLoss term = training.terms()[k];
-        sum = training.gradient(term.name).squaredNorm() /
-              (4 * term.weight * term.weight * term.loss);
-      }
-      if (const double weight = given_[k].weight / sum; is_finite(weight)) {
-        training.set_weight(given_[k].name, weight);
-      }
+    const std::vector<double> steep = term_steepness(loss_);
+    for (std::size_t k = 0; k < steep.size(); ++k) {
+      const bool bounded = !at_start_.empty() && is_finite(at_start_[k]) && at_start_[k] > 0;
+      const double weight =
+          given_[k].weight / (bounded ? std::min(steep[k], 1e6 * at_start_[k]) : steep[k]);
+      if (is_finite(weight)) training.set_weight(given_[k].name, weight);
     }
   }
 
  private:
   Loss<double, B>& loss_;
   std::vector<TermLoss> given_;
+  std::vector<double> at_start_;
 };
 
 }  // namespace pinnjet::detail

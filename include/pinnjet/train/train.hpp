@@ -19,6 +19,16 @@ Report run_loop(F& loss, const Method& method, const TrainOptions& options,
   return Loop(loss, *stepper, options, hooks).run();
 }
 
+/// A silent run in the service of another, which answers for interrupts.
+template <Differentiable F, class Method, class... Callbacks>
+void run_aside(F& loss, const Method& method, TrainOptions options, Callbacks&&... callbacks) {
+  options.validate = false;
+  options.quiet = true;
+  const auto stepper = method.start(loss);
+  std::array<Hook, sizeof...(Callbacks)> hooks{hook_for(callbacks)...};
+  Loop(loss, *stepper, options, hooks).train();
+}
+
 /// Surrounds what all ranks do together. After an error the others would wait for ever.
 template <std::invocable Work>
 auto ending_all_ranks_on_error(Work work) {

@@ -4,6 +4,7 @@
 #include <pinnjet/optim/optimizer.hpp>
 #include <pinnjet/pde/loss_base.hpp>
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -47,6 +48,20 @@ class Loop;
 
 /// Ends a run for a reason that every rank finds at the same step, and so without a vote.
 inline void conclude(Training& training, Stop reason, std::string message);
+
+/// What a call that solves a problem by itself adds to a run.
+struct Solver {
+  /// Fills in a report's error, and returns a warning or nothing. It replaces the loop's own
+  /// warnings of a stall and of a loss that is higher on fresh points.
+  std::function<std::string(Report&)> judge{};
+  /// Turns a state that an earlier release saved into one of today.
+  std::function<State(State)> upgrade{};
+};
+
+inline void attach(Training& training, Solver solver);
+
+/// Counts time that was spent outside the steps.
+inline void charge(Training& training, double seconds);
 }  // namespace detail
 
 /// Inside a callback the network and the problem hold the current parameters, and may be edited.
@@ -126,7 +141,11 @@ class Training {
   void restore(const State& state) {
     const State before = save();
     try {
-      visit(StateVisitor::loading_from(state));
+      if (solver_.upgrade) {
+        visit(StateVisitor::loading_from(solver_.upgrade(state)));
+      } else {
+        visit(StateVisitor::loading_from(state));
+      }
     } catch (...) {
       visit(StateVisitor::loading_from(before));
       throw;
@@ -136,6 +155,8 @@ class Training {
 
  private:
   friend class detail::Loop;
+  friend void detail::attach(Training& training, detail::Solver solver);
+  friend void detail::charge(Training& training, double seconds);
   friend void detail::conclude(Training& training, Stop reason, std::string message);
 
   Training(detail::LossBase& loss, detail::Stepper& stepper, const TrainOptions& options)
@@ -164,8 +185,15 @@ class Training {
   bool restored_ = false;
   std::optional<std::string> request_;
   detail::Outcome conclusion_;
+  detail::Solver solver_;
   std::vector<std::shared_ptr<void>> held_;
 };
+
+inline void detail::attach(Training& training, Solver solver) {
+  training.solver_ = std::move(solver);
+}
+
+inline void detail::charge(Training& training, double seconds) { training.seconds_ += seconds; }
 
 inline void detail::conclude(Training& training, Stop reason, std::string message) {
   training.conclusion_ = {reason, std::move(message)};

@@ -1,0 +1,159 @@
+// The network that `solve` trains, and losses of it on changed copies of the problem.
+#pragma once
+
+#include <pinnjet/nn/composite.hpp>
+#include <pinnjet/nn/mlp.hpp>
+#include <pinnjet/pde/loss.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace pinnjet::detail {
+
+/// A perceptron whose outputs each get a scale and an offset. Those are a frozen layer, so a
+/// checkpoint brings its own. Without `units` there is no such layer.
+template <Backend B>
+class InUnits : public Ensemble<InUnits<B>, Mlp<double, Tanh, NoPreconditioner, B>> {
+ public:
+  using Plain = Mlp<double, Tanh, NoPreconditioner, B>;
+
+  PINNJET_COLD InUnits(const Plain& net, bool units)
+      : InUnits::Ensemble("solve", net), plain_(net), has_units_(units) {
+    if (!units) return;
+    Parameters<double>& all = this->parameters();
+    const Index n = outputs();
+    units_.weight = all.add("units.weight", std::vector<Index>(2, n));
+    units_.bias = all.add("units.bias", std::vector<Index>(1, n));
+    all.freeze("units");
+    for (int j = 0; j < outputs(); ++j) scale(j) = 1;
+  }
+
+  int outputs() const { return plain_.outputs(); }
+  std::string name() const { return has_units_ ? "in units(" + this->names() + ")" : sum() + "1)"; }
+
+  template <PartialSet P>
+  Node build(Graph<double, B, P>& graph, Node coordinates) const {
+    const Node u = this->build_parts(graph, coordinates)[0];
+    return has_units_ ? graph.dense(units_, u) : u;
+  }
+
+  double& scale(int j) { return entry(units_.weight, j * (outputs() + 1)); }
+  double& offset(int j) { return entry(units_.bias, j); }
+
+  /// Turns output j of the perceptron, u, into factor · u + shift.
+  void transform(int j, double factor, double shift) {
+    const std::vector<ParameterBlock>& blocks = plain_.parameters().blocks();
+    const ParameterBlock& weight = blocks[blocks.size() - 2];
+    for (Index i = 0; i < weight.columns(); ++i) entry(weight, j * weight.columns() + i) *= factor;
+    entry(blocks.back(), j) = factor * entry(blocks.back(), j) + shift;
+  }
+
+  void freeze_hidden_layers() {
+    for (std::size_t k = 0; k + 2 < plain_.widths().size(); ++k) {
+      this->parameters().freeze(text("net0.", k));
+    }
+  }
+
+  /// The same function as a plain perceptron.
+  PINNJET_COLD Plain plain() const {
+    InUnits copy = *this;
+    for (int j = 0; has_units_ && j < outputs(); ++j) {
+      copy.transform(j, copy.scale(j), copy.offset(j));
+    }
+    const std::span<double> values = copy.plain_.parameters().values();
+    std::copy_n(copy.parameters().values().begin(), values.size(), values.begin());
+    return copy.plain_;
+  }
+
+  /// Release 0.1.0 trained a `Superposition` of one network, with the scale in its name.
+  PINNJET_COLD State upgraded(State state) const {
+    const auto saved = state.texts.find("network");
+    if (!has_units_ || saved == state.texts.end() || !saved->second.starts_with(sum()))
+      return state;
+    std::istringstream rest(saved->second.substr(sum().size()));
+    rest.imbue(std::locale::classic());
+    double factor = 0;
+    if (!(rest >> factor)) return state;
+    const Index n = outputs();
+    std::vector<double> diagonal(n * n);
+    for (Index j = 0; j < n; ++j) diagonal[j * (n + 1)] = factor;
+    state.tensors["network.units.weight"] = {{n, n}, diagonal};
+    state.tensors["network.units.bias"] = {std::vector<Index>(1, n), std::vector<double>(n)};
+    state.texts["frozen"] = "units.weight, units.bias";
+    saved->second = name();
+    return state;
+  }
+
+ private:
+  std::string sum() const { return "sum(" + this->names() + "; times "; }
+  double& entry(const ParameterBlock& block, Index i) {
+    return this->parameters().values()[block.offset + i];
+  }
+
+  Plain plain_;
+  bool has_units_;
+  Linear units_;
+};
+
+/// A loss with its own copies of a network and of a problem.
+template <Backend B>
+struct Variation {
+  InUnits<B> net;
+  std::shared_ptr<void> problem{};
+  std::optional<Loss<double, B>> loss{};
+};
+
+/// Makes variations of one problem, whose type ends here.
+template <Backend B>
+class Variations {
+ public:
+  /// Changes the k-th term.
+  using Edit = std::function<void(int k, TermSpec&)>;
+
+  template <LossTerm... Terms>
+  Variations(Problem<Terms...>& problem, const Compute& where) : compute(where) {
+    fill_ = [&problem, where](Variation<B>& made, const Edit& edit, std::uint64_t seed) {
+      int k = 0;
+      const auto edited = [&]<class T>(const T& term) {
+        TermSpec spec = term.spec();
+        spec.batch = 0;
+        edit(k++, spec);
+        return T(std::move(spec), term.residual());
+      };
+      const auto copy = std::apply(  // braces keep the order
+          [&](const Terms&... term) {
+            return std::make_shared<Problem<Terms...>>(Problem<Terms...>{edited(term)...});
+          },
+          problem.terms());
+      unknowns_of(*copy) = unknowns_of(problem);
+      made.problem = copy;
+      made.loss.emplace(made.net, *copy, seed, where);
+    };
+  }
+
+  std::unique_ptr<Variation<B>> make(const InUnits<B>& net, std::uint64_t seed,
+                                     const Edit& edit) const {
+    std::unique_ptr<Variation<B>> made(new Variation<B>{net});
+    fill_(*made, edit, seed);
+    return made;
+  }
+
+  Compute compute;
+
+ private:
+  std::function<void(Variation<B>&, const Edit&, std::uint64_t)> fill_;
+};
+
+/// At most `count` of the points, chosen at random.
+PINNJET_COLD inline Points thinned(const Points& points, Index count, Random& random) {
+  if (points.size() <= count) return points;
+  std::vector<Index> rows = random.permutation(points.size());
+  rows.resize(count);
+  return points.select(rows);
+}
+
+}  // namespace pinnjet::detail

@@ -1,6 +1,7 @@
 // A libFuzzer program for the parsers of pinnjet::io. Every input goes to each of them, and each
 // must return or throw a FileError. Valid files of any of the formats make a good corpus.
 #include <pinnjet/io/mat_check.hpp>
+#include <pinnjet/io/mesh.hpp>
 #include <pinnjet/io/npy.hpp>
 #include <pinnjet/io/safetensors.hpp>
 #include <pinnjet/io/table.hpp>
@@ -38,5 +39,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   attempt([&] { parse_npy(source, bytes, size % 3 == 0 ? "real" : ""); });
   attempt([&] { parse_safetensors(source, bytes); });
   attempt([&] { check_level5(source, bytes); });
+  attempt([&] { parse_mesh(source, std::string(bytes), {}); });
   return 0;
 }

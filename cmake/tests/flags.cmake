@@ -11,6 +11,24 @@ add_test(NAME missing_derivative
                  -P "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
 set_tests_properties(fast_math missing_derivative PROPERTIES LABELS unit)
 
+# Each first mistake gives at most `errors` errors, and names the remedy.
+function(add_mistake_test name errors message)
+  string(TOUPPER ${name} macro)
+  set(eigen "-I$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,;-I>")
+  set(compile "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only -D${macro} "${eigen}"
+              "-I${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}/flags/mistakes.cpp")
+  add_test(NAME ${name}
+           COMMAND "${CMAKE_COMMAND}" "-Dcommand=${compile}" "-Dmessage=${message}"
+                   -Dmost_errors=${errors} -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_failure.cmake")
+  set_tests_properties(${name} PROPERTIES LABELS unit ENVIRONMENT LC_ALL=C)
+endfunction()
+pinnjet_program(test_mistakes GROUP tests SOURCES flags/mistakes.cpp)
+add_test(NAME mistakes_mended COMMAND test_mistakes)
+set_tests_properties(mistakes_mended PROPERTIES LABELS unit)
+add_mistake_test(std_function 1 "without std::")
+add_mistake_test(outputs_indexed 1 "u is one output")
+add_mistake_test(outputs_unpacked 6 "If it is a system") # the compiler objects to each name first
+
 # On a machine with AVX-512, the kernels again as most machines run them, and against autograd.
 if(PINNJET_NATIVE AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND EXISTS /proc/cpuinfo)
   file(STRINGS /proc/cpuinfo wide REGEX avx512f LIMIT_COUNT 1)

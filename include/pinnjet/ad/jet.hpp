@@ -28,6 +28,9 @@ inline constexpr bool is_jet = false;
 template <class T, class P>
 inline constexpr bool is_jet<Jet<T, P>> = true;
 
+template <class>
+inline constexpr bool never = false;
+
 /// What a jet over T treats as having no derivatives. These are passed by value, since device code
 /// may read a constant of the host, such as `pi<>`, but not refer to it.
 template <class S, class T>
@@ -156,6 +159,24 @@ class Jet {
   PINNJET_INLINE T& component(int i) { return components_[i]; }
   PINNJET_INLINE const T& component(int i) const { return components_[i]; }
 
+  // Two first mistakes end in these members, so that each gets one message. Every function of
+  // <cmath> has an overload for long double, and no other code asks for that type.
+  template <std::same_as<long double> Plain>
+  requires(!std::same_as<Scalar, Plain>) operator Plain() const {
+    static_assert(
+        detail::never<Plain>,
+        "std:: functions drop derivatives: write sin(u) or pinnjet::sin(u), without std::");
+    return 0;
+  }
+  template <class Instantiated = void>
+  PINNJET_HD const Jet& operator[](Index /*output*/) const {
+    static_assert(
+        detail::never<Instantiated>,
+        "u is one output: for a system, give the residual `static constexpr int outputs = "
+        "N;` or write equation<Needs, N>(...)");
+    return *this;
+  }
+
   PINNJET_INLINE Jet& operator+=(const Jet& g) {
     PINNJET_UNROLL
     for (int i = 0; i < size; ++i) components_[i] += g.components_[i];
@@ -230,6 +251,14 @@ class Jet {
 #define PINNJET_COMPARISON(op)                                         \
   friend PINNJET_INLINE auto operator op(const Jet& f, const Jet& g) { \
     return f.components_[0] op g.components_[0];                       \
+  }                                                                    \
+  template <detail::ConstantFor<T> S>                                  \
+  friend PINNJET_INLINE auto operator op(const Jet& f, S c) {          \
+    return f.components_[0] op static_cast<T>(c);                      \
+  }                                                                    \
+  template <detail::ConstantFor<T> S>                                  \
+  friend PINNJET_INLINE auto operator op(S c, const Jet& f) {          \
+    return static_cast<T>(c) op f.components_[0];                      \
   }
   PINNJET_COMPARISON(==)
   PINNJET_COMPARISON(!=)

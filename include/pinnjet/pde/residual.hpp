@@ -104,6 +104,20 @@ class Context {
   double* record_;
 };
 
+/// What a residual returns. Where it cannot be called, a stand-in keeps more errors from following.
+template <class R, class At, class U>
+auto result_of(const R& residual, const At& at, const U& u) {
+  if constexpr (requires { residual(at, u); }) {
+    return std::type_identity<decltype(residual(at, u))>();
+  } else {
+    static_assert(
+        never<R>,
+        "the residual does not compile as operator()(at, u) const. If it is a system, give "
+        "it `static constexpr int outputs = N;` or write equation<Needs, N>(...)");
+    return std::type_identity<double>();
+  }
+}
+
 template <class T, class R, int Unknowns>
 struct ResidualKernel {
   using P = typename NeedsOf<R>::Type;
@@ -111,8 +125,9 @@ struct ResidualKernel {
   static constexpr int seeds = outputs * P::size;
   using S = Dual<T, seeds + Unknowns>;
   using Jets = std::array<Jet<S, P>, outputs>;
-  using Result = std::invoke_result_t<const R&, const Context<T, S, Unknowns>&,
-                                      decltype(one_or_many(std::declval<Jets>()))>;
+  using Result =
+      typename decltype(result_of(std::declval<R>(), std::declval<Context<T, S, Unknowns>>(),
+                                  one_or_many(std::declval<Jets>())))::type;
   static constexpr int equations = count_of<std::remove_cvref_t<Result>>;
 
   R residual;

@@ -4,6 +4,7 @@
 #include <pinnjet/pde/problem.hpp>
 #include <pinnjet/pde/term_points.hpp>
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,15 @@ class LossBase {
   virtual std::string description() const = 0;
   virtual const char* advice() const = 0;
   virtual Index steps_in_flight() const = 0;
+
+  /// What a progress line shows in place of the loss; empty for the loss.
+  virtual std::string status() const { return ""; }
+
+  /// The estimated relative error, where it is known as the run goes.
+  virtual double error() const { return std::numeric_limits<double>::infinity(); }
+
+  /// Throws if no optimiser works on these terms' points and weights, which `what` would change.
+  virtual void require_optimizer(const char* /*what*/) const {}
 
   /// Copies the parameters to the network and the problem.
   virtual void publish() = 0;

@@ -28,12 +28,14 @@ struct ProgressClock {
   double first_seconds = 0;
   bool started = false;
   bool terminal = false;
+  bool each_step = false;  // for the few and long steps of solve_adaptive
 };
 
 }  // namespace detail
 
 /// Prints what runs where, then the loss and the time left, and at the end each term's loss. On a
-/// terminal one line is rewritten. Only rank 0 prints.
+/// terminal one line is rewritten. Only rank 0 prints. Under `solve_adaptive` it prints a
+/// line for each pass: the boxes, the unknowns and the estimate.
 struct Progress {
   double interval = 0;  ///< seconds between lines; 0 is 0.2 on a terminal and 5 elsewhere
   std::FILE* out = stdout;
@@ -48,7 +50,7 @@ struct Progress {
   bool due(Index /*step*/) const {
     const double wait = interval > 0 ? interval : clock.terminal ? 0.2 : 5;
     const std::chrono::duration<double> since = std::chrono::steady_clock::now() - clock.shown;
-    return !clock.started || since.count() >= wait;
+    return !clock.started || (clock.each_step && interval == 0) || since.count() >= wait;
   }
 
   PINNJET_COLD void operator()(Training& training) {
@@ -66,14 +68,27 @@ struct Progress {
       if (options.seconds) seconds = std::min(seconds, *options.seconds - training.seconds());
       left = "  " + detail::duration_text(std::max(seconds, 0.0)) + " left";
     }
+    if (const std::string status = training.loss_.status(); !status.empty()) {
+      std::fprintf(out, "pass %td  %s  %.2f s\n", training.step(), status.c_str(),
+                   training.seconds());
+      std::fflush(out);
+      clock.each_step = true;
+      return;
+    }
     const std::string all = options.steps == unlimited ? "" : detail::text("/", options.steps);
     std::fprintf(out, "%sstep %td%s  loss %.3e%s%s", clock.terminal ? "\r" : "", training.step(),
                  all.c_str(), training.loss(), left.c_str(), clock.terminal ? "\033[K" : "\n");
     std::fflush(out);
   }
 
-  PINNJET_COLD void finish(Training& /*training*/, const Report& report) const {
+  PINNJET_COLD void finish(Training& training, const Report& report) const {
     if (!ranks().is_root()) return;
+    if (const std::string status = training.loss_.status(); !status.empty()) {
+      std::fprintf(out, "%s after %td passes in %.2f s: %s\n", status.c_str(), report.steps,
+                   report.seconds, report.message.c_str());
+      std::fflush(out);
+      return;
+    }
     std::fprintf(out, "%sloss %.3e after %td steps in %.1f s", clock.terminal ? "\r\033[K" : "",
                  report.loss, report.steps, report.seconds);
     if (report.ms_per_step > 0) std::fprintf(out, " (%.3g ms a step)", report.ms_per_step);

@@ -72,6 +72,8 @@ class Training {
   Index step() const { return step_; }
   double seconds() const { return seconds_; }
   double loss() const { return total_; }
+  /// Under `solve_adaptive`, the estimated relative error so far; otherwise infinite.
+  double error() const { return loss_.error(); }
   const std::vector<TermLoss>& terms() const { return loss_.terms(); }
   const TrainOptions& options() const { return options_; }
   std::string description() const { return stepper_.name() + "; " + loss_.description(); }
@@ -114,18 +116,21 @@ class Training {
   Vector gradient(const std::string& term) { return loss_.gradient_of(loss_.find(term, false)); }
 
   void set_weight(const std::string& term, double weight) {
+    loss_.require_optimizer("a callback that sets a weight");
     loss_.set_weight(loss_.find(term, false), weight);
     changed_ = true;
   }
 
   /// As many points as before.
   void set_points(const std::string& term, const Points& points) {
+    loss_.require_optimizer("a callback that sets points");
     loss_.set_points(loss_.find(term), points);
     changed_ = true;
   }
 
   /// A factor on each point, until the term's points change.
   void set_point_weights(const std::string& term, const Vector& factors) {
+    loss_.require_optimizer("a callback that sets the weights of points");
     loss_.set_point_weights(loss_.find(term), factors);
     changed_ = true;
   }
@@ -155,6 +160,7 @@ class Training {
 
  private:
   friend class detail::Loop;
+  friend struct Progress;
   friend void detail::attach(Training& training, detail::Solver solver);
   friend void detail::charge(Training& training, double seconds);
   friend void detail::conclude(Training& training, Stop reason, std::string message);

@@ -1,0 +1,125 @@
+// From tiles to cells: which of them the domain reaches, and how far.
+#pragma once
+
+#include <pinnjet/adaptive/mosaic.hpp>
+#include <pinnjet/adaptive/survey.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// One tile between each pair of the survey's cuts, within `bounds`.
+PINNJET_COLD inline std::vector<Tile> first_tiles(const Survey& survey, const Bounds& bounds) {
+  std::vector<Tile> tiles{{bounds}};
+  for (int a = 0; a < survey.dimension; ++a) {
+    for (const double x : survey.cuts[a]) {
+      for (std::size_t k = 0, count = tiles.size(); k < count; ++k) {
+        if (x <= tiles[k].bounds.lower[a] || x >= tiles[k].bounds.upper[a]) continue;
+        tiles.push_back(tiles[k]);
+        tiles[k].bounds.upper[a] = tiles.back().bounds.lower[a] = x;
+      }
+    }
+  }
+  return tiles;
+}
+
+/// For a walk over a sheet: the least widths among the cells that touch `region`.
+inline std::optional<Place> least_widths(const Mosaic& mosaic, const Bounds& region) {
+  std::optional<Place> least;
+  mosaic.tree.touching(region, [&](int k) {
+    const Cell& cell = mosaic.cells[k];
+    const Bounds& bounds = cell.frame.touches(region) ? cell.frame : cell.tile.bounds;
+    if (!least) least = Place{infinity, infinity, infinity};
+    for (int a = 0; a < max_dimension; ++a) (*least)[a] = std::min((*least)[a], bounds.width(a));
+  });
+  return least;
+}
+
+/// A close box around what a region takes of a tile, given some points of its surface there. In a
+/// sliver of the whole tile there would be too few nodes, and the modes would be nearly dependent.
+inline Bounds close_around(const Subject& term, const Bounds& tile, const Bounds& surface,
+                           int dimension) {
+  const int side = dimension == 2 ? 13 : 9;
+  Bounds around = tile;
+  for (int round = 0; round < 3; ++round) {
+    Bounds found = surface;
+    for (int n = 0, all = static_cast<int>(std::pow(side, dimension)); n < all; ++n) {
+      Place x{};
+      for (int a = 0, rest = n; a < dimension; ++a, rest /= side) {
+        x[a] = around.at(a, (1 - 1e-6) * (2.0 * (rest % side) / (side - 1) - 1));
+      }
+      if (!found.holds(x) && term.holds(x)) found.include(x);
+    }
+    for (int a = 0; a < dimension; ++a) {
+      const double margin = std::max(around.width(a) / (2 * side), tile.width(a) / 200);
+      found.lower[a] -= margin;
+      found.upper[a] += margin;
+    }
+    const double before = around.share_of(tile);
+    around = found & tile;
+    if (around.share_of(tile) > before / 2) break;
+  }
+  return around;
+}
+
+/// What the region of an equation takes of each cell.
+inline std::vector<Part> parts_of(const Survey& survey, const Subject& term, const Mosaic& mosaic) {
+  std::vector<Part> parts(mosaic.size());
+  const auto mark = [&](const Sheet::Spot& spot, double /*measure*/) {
+    mosaic.tree.touching({spot.x, spot.x}, [&](int k) {
+      const Bounds& tile = mosaic.cells[k].tile.bounds;
+      for (int a = 0; a < survey.dimension; ++a) {
+        if (std::abs(tile.xi(a, spot.x[a])) > 1 - 1e-9) return;
+      }
+      parts[k].is_cut = true;
+      parts[k].bounds.include(spot.x);
+    });
+  };
+  for (const Sheet& sheet : term.outline) {
+    bool between_tiles = false;
+    for (int a = 0; a < survey.dimension; ++a) {
+      const Bounds& plane = sheet.bounds();
+      between_tiles = between_tiles || (plane.width(a) == 0 && survey.is_cut(a, plane.lower[a]));
+    }
+    if (between_tiles) continue;
+    sheet.walk({[&](const Bounds& region) { return least_widths(mosaic, region); },
+                survey.dimension == 2 ? 48.0 : 12.0, 0, mark});
+  }
+  for (int k = 0; k < mosaic.size(); ++k) {
+    const Bounds& tile = mosaic.cells[k].tile.bounds;
+    if (parts[k].is_cut) {
+      parts[k].bounds = close_around(term, tile, parts[k].bounds, survey.dimension);
+    } else if (term.holds(tile.centre())) {
+      parts[k].bounds = tile;
+    }
+  }
+  return parts;
+}
+
+/// Cells on the given tiles, with all weights zero.
+inline Mosaic lay(const Survey& survey, std::shared_ptr<const Basis> basis, std::vector<Tile> tiles,
+                  std::span<const double> thetas) {
+  Mosaic mosaic{std::move(basis), Tree(tiles, survey.dimension)};
+  for (const Tile& tile : tiles) {
+    mosaic.cells.push_back({tile, {}, std::vector<Index>(survey.outputs, -1)});
+  }
+  std::vector<std::vector<Part>> parts;
+  for (const Subject& term : survey.terms) {
+    parts.push_back(term.is_equation() ? parts_of(survey, term, mosaic)
+                                       : std::vector<Part>(tiles.size()));
+  }
+  for (std::size_t k = 0; k < tiles.size(); ++k) {
+    Cell& cell = mosaic.cells[k];
+    for (std::size_t t = 0; t < parts.size(); ++t) {
+      cell.parts.push_back(parts[t][k]);
+      if (parts[t][k].bounds.is_empty()) continue;
+      cell.frame.include(parts[t][k].bounds);
+      for (const int output : survey.terms[t].outputs) cell.offsets[output] = 0;
+    }
+  }
+  mosaic.allot(thetas);
+  return mosaic;
+}
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -1,0 +1,204 @@
+// The error of a pass, from a second fit on the same cells with two modes fewer and other nodes.
+// In a march the second fit goes its own way from the start, so it sees errors grow in time.
+#pragma once
+
+#include <pinnjet/adaptive/resolver.hpp>
+
+#include <string>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// The change of the solution that the rows resist least.
+struct Softest {
+  double amplification = 0;  // its size over that of the residual that it leaves
+  Numbers shares;            // of each output in it, and then of each unknown, at most 1
+};
+
+/// By inverse iteration with the fit's factor.
+inline Softest softest_change(const Fit& fit) {
+  System& system = *fit.system;
+  const Mosaic& mosaic = *fit.mosaic;
+  const Index first_unknown = mosaic.starts.back();
+  const auto unit = [&](Index k) { return std::max(std::abs(mosaic.weights[k]), 1.0); };
+  Random random;
+  Numbers v(mosaic.weights.size());
+  for (const Cell& cell : mosaic.cells) {
+    for (int output = 0; output < mosaic.outputs(); ++output) {
+      for (Index i = 0; cell.has(output) && i < mosaic.basis->size; ++i) {
+        v[cell.offsets[output] + i] = fit.scales[output] * random.uniform(-1, 1);
+      }
+    }
+  }
+  for (Index k = first_unknown; k < std::ssize(v); ++k) v[k] = unit(k) * random.uniform(-1, 1);
+  Softest softest;
+  for (int round = 0; round < 3; ++round) {
+    Numbers load(v.size());
+    Lines lines;
+    for_each_value(mosaic, system.groups, v, [&](const Rows& rows, int slot, Numbers& values) {
+      const double scale = fit.scales[rows.term->outputs[slot]];
+      for (Index p = 0; p < rows.size(); ++p) values[p] *= rows.measures[p] / scale / scale;
+      mosaic.basis->clear(lines);
+      rows.nodes(slot).add_transposed(values.data(), {}, lines);
+      mosaic.basis->add_packed(lines, &load[rows.offset(slot)]);
+    });
+    for (Index k = first_unknown; k < std::ssize(v); ++k) load[k] = v[k] / unit(k) / unit(k);
+    v = system.precondition(load);
+    Norms norms(mosaic.outputs());
+    norms.add(mosaic, system.groups, v, nullptr);
+    softest.shares.clear();
+    for (int j = 0; j < mosaic.outputs(); ++j)
+      softest.shares.push_back(norms.rms(j) / fit.scales[j]);
+    for (Index k = first_unknown; k < std::ssize(v); ++k)
+      softest.shares.push_back(std::abs(v[k]) / unit(k));
+    const double size = *std::max_element(softest.shares.begin(), softest.shares.end());
+    if (!(size > 0)) return softest;
+    for (double& share : softest.shares) share /= size;
+    for (double& entry : v) entry /= size;
+  }
+  const Numbers image = system.apply(v);
+  softest.amplification = 1 / (system.typical(dot(image, image)) + 1e-300);
+  return softest;
+}
+
+/// What a pass has found out about its own error, over all its slabs.
+class Tally {
+ public:
+  explicit Tally(const Survey& survey)
+      : is_free(survey.outputs + survey.maps.size()),
+        survey_(&survey),
+        sizes_(survey.outputs),
+        differences_(survey.outputs),
+        natural_(survey.outputs) {}
+
+  std::vector<bool> is_free;  // for each output and unknown: the problem does not determine it
+  std::string term;           // that has the largest residual
+  Bounds place;               // and where
+  double roughest = 0;        // the largest blame that was let pass
+  double last_distance = 0;   // between the fits of the last slab, relative to its sizes
+  bool converged = true;
+
+  /// The root mean square of the equilibrated residual.
+  double misfit() const { return std::sqrt(squares_[0]); }
+  double size(int output) const { return sizes_.rms(output); }
+  double variation(int output) const { return sizes_.variation(output); }
+
+  /// Fits `fit` again with fewer modes, and adds both. Returns the second fit's mosaic. This uses
+  /// up the first one's system.
+  std::shared_ptr<Mosaic> add(const Setting& setting, Fit& fit, HandOver hand_over,
+                              bool check_uniqueness) {
+    const Mosaic& mosaic = *fit.mosaic;
+    const Softest softest = check_uniqueness ? softest_change(fit) : Softest{};
+    add_residual(fit, 0);
+    add_sizes(fit);
+    std::vector<Rows> groups = std::move(fit.system->groups);
+    fit.system.reset();
+
+    Resolver second(setting, 0);
+    second.scales = fit.scales;
+    second.hand_over = std::move(hand_over);
+    Fit other{std::make_shared<Mosaic>(in_basis(mosaic, setting.lesser))};
+    second.fit(other, false);
+    converged = converged && fit.converged && other.not_finite == nullptr;
+    if (other.not_finite != nullptr) return other.mosaic;
+    add_residual(other, 1);
+    Numbers difference = in_basis(*other.mosaic, setting.basis).weights;
+    add_multiple(-1, mosaic.weights.data(), difference.data(), std::ssize(difference));
+    Norms own(survey_->outputs);
+    own.add(mosaic, groups, difference, &survey_->bounds);
+    last_distance = own.relative_to(fit.scales);
+    differences_ += own;
+    if (check_uniqueness) judge(softest, softest_change(other), mosaic.size());
+    return other.mosaic;
+  }
+
+  /// What an output's error is relative to. One that is zero but for rounding takes the size at
+  /// which it would matter.
+  double reference(int output) const {
+    return size(output) > 1e-8 * natural_[output] ? size(output) : natural_[output];
+  }
+
+  /// The relative error of the worst output that the problem determines.
+  ///
+  /// The distance between the fits is about the error of the lesser one. If two more modes shrink
+  /// the residual by ρ, and so would each further two, the error of the other is ρ/(1 − ρ) of that.
+  double error() const {
+    if (!converged) return infinity;
+    const double rho =
+        squares_[1] > 0 ? std::clamp(std::sqrt(squares_[0] / squares_[1]), 0.01, 0.8) : 0.5;
+    double worst = std::max({0.3 * misfit(), 3 * defect_, 1e-15 * amplification_});
+    const auto end = is_free.begin() + survey_->outputs;
+    const bool any_determined = std::find(is_free.begin(), end, false) != end;
+    for (int j = 0; j < survey_->outputs; ++j) {
+      if ((is_free[j] && any_determined) || differences_.rms(j) == 0) continue;
+      worst = std::max(worst, 3 * rho / (1 - rho) * differences_.rms(j) / reference(j));
+    }
+    return worst;
+  }
+
+ private:
+  void add_sizes(const Fit& fit) {
+    Norms own(survey_->outputs);
+    own.add(*fit.mosaic, fit.system->groups, fit.mosaic->weights, &survey_->bounds);
+    Numbers sizes;
+    for (int j = 0; j < survey_->outputs; ++j) sizes.push_back(own.variation(j));
+    sizes_ += own;
+    const Balances balances(*fit.mosaic, fit.system->groups);
+    defect_ += fit.mosaic->bounds().share_of(survey_->bounds) * balances.defect(fit.scales);
+    for (int j = 0; j < survey_->outputs; ++j)
+      natural_[j] = std::max(natural_[j], balances.natural(j, sizes));
+  }
+
+  void add_residual(const Fit& fit, int which) {
+    const auto note = [&](double squares, const Subject* culprit, const Bounds& where) {
+      squares_[which] += squares;
+      if (which > 0 || squares <= largest_ || culprit == nullptr) return;
+      largest_ = squares;
+      term = culprit->spec.name;
+      place = where;
+    };
+    for (int k = 0; k < fit.mosaic->size(); ++k) {
+      const Bounds& tile = fit.mosaic->cells[k].tile.bounds;
+      note(tile.share_of(survey_->bounds) * std::pow(fit.blames[k].whole, 2), fit.blames[k].term,
+           tile);
+    }
+    for (const auto& [culprit, misfit] : fit.system->integral_misfits(fit.residual)) {
+      note(misfit * misfit, culprit, culprit->bounds);
+    }
+  }
+
+  /// If a solution is unique, its softest change is a property of the equations, and the same for
+  /// both fits. If not, more modes come closer to a change that costs nothing.
+  void judge(const Softest& more, const Softest& fewer, double cells) {
+    const double growth = more.amplification / fewer.amplification;
+    // Bending a chain of cells is soft too, by their number to the order of the equations.
+    const int order = std::max({survey_->order(0), survey_->order(1), survey_->order(2)});
+    const bool vast = more.amplification > std::min(1e5 * std::pow(cells, order), 1e12);
+    if (!vast && (more.amplification < 100 || growth < 3)) {
+      amplification_ = std::max(amplification_, more.amplification);
+      return;
+    }
+    for (std::size_t j = 0; j < is_free.size(); ++j)
+      is_free[j] = is_free[j] || more.shares[j] > 1e-2;
+  }
+
+  const Survey* survey_;
+  Norms sizes_, differences_;
+  Numbers natural_;
+  std::array<double, 2> squares_{};  // of the residuals of both fits
+  double largest_ = 0, defect_ = 0;
+  double amplification_ = 1;  // of rounding
+};
+
+/// One whole answer, and what is known of it.
+struct Pass {
+  Slabs slabs;
+  Tally tally;
+  bool is_estimated = false;
+  bool is_hurried = false;
+  double bytes_refused = 0;  // that a finer system would have needed
+  const Subject* not_finite = nullptr;
+  std::optional<double> stuck_at{};  // the time beyond which a march found no solution
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

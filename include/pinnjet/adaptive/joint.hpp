@@ -1,0 +1,147 @@
+// The rows that join two cells. Across their face, an output and each of its derivatives below the
+// equations' order must not jump.
+#pragma once
+
+#include <pinnjet/adaptive/rows.hpp>
+
+#include <array>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// On a whole face a row is one mode of a jump. On one that the boundary cuts, it is one node.
+class Joint {
+ public:
+  Joint(const Survey& survey, const Mosaic& mosaic, std::array<int, 2> cells, int axis, int output)
+      : cells(cells), output(output), axis_(axis), order_(survey.orders[output][axis]) {
+    const Basis& basis = *mosaic.basis;
+    const Cell &a = mosaic.cells[cells[0]], &b = mosaic.cells[cells[1]];
+    const double plane = (a.tile.bounds & b.tile.bounds).lower[axis];
+    face_ = {a.frame & b.frame, &basis.plain, basis.dimension};
+    if (face_.bounds.is_empty() || shared_face(a.frame, b.frame, basis.dimension) != axis) return;
+    if (!a.is_cut() && !b.is_cut()) {
+      whole_ = true;
+      for (const Strand& strand : basis.face_strands) {
+        for (int i = 0; i < strand.length; ++i) {
+          Orders index{};
+          index[axis == 0 ? 1 : 0] = basis.dimension == 3 ? strand.index[0] : 0;
+          if (basis.dimension > 1)
+            index[basis.dimension - (axis == basis.dimension - 1 ? 2 : 1)] = i;
+          indices_.push_back(index);
+        }
+      }
+      return;
+    }
+    if (basis.dimension == 2) face_.rule = &basis.fine;
+    face_.for_each([&](int position, Place x, double weight) {
+      for (const Bounds* frame : {&a.frame, &b.frame}) {
+        x[axis] = plane + 1e-7 * (frame->middle(axis) - plane);
+        if (!survey.holds(output, x)) return;
+      }
+      indices_.push_back(face_.index(position));
+      points_.push_back(x);
+      measures_.push_back(weight);
+    });
+  }
+
+  std::array<int, 2> cells;
+  int output;
+  double factor = 1;          // the weight in the sum of squares, over the output's size
+  std::array<Dense, 2> rows;  // in the output's coefficients in each cell, before `factor`
+
+  Index count() const { return order_ * std::ssize(indices_); }
+
+  /// Makes the rows, on any thread.
+  void prepare(const Mosaic& mosaic) {
+    const Basis& basis = *mosaic.basis;
+    const Bounds &a = mosaic.cells[cells[0]].frame, &b = mosaic.cells[cells[1]].frame;
+    const Bounds& thinner = a.width(axis_) < b.width(axis_) ? a : b;
+    const int last = basis.dimension - 1;
+    for (int side = 0; side < 2; ++side) {
+      const Bounds& frame = side == 0 ? a : b;
+      std::array<std::vector<Line>, max_dimension> along;
+      for (int k = 0; k <= last; ++k) {
+        if (k != axis_) along[k] = tested(basis, frame, k);
+      }
+      const auto across = table_along(basis, frame, face_, axis_, std::max(order_ - 1, 0));
+      rows[side].reshape(count(), basis.size + max_modes);
+      Lines lines;
+      for (int n = 0, row = 0; n < order_; ++n) {
+        Orders orders{};
+        orders[axis_] = n;
+        const double scale =
+            (side == 0 ? 1 : -1) * std::pow(2 / frame.width(axis_), n) / gain(thinner, orders);
+        along[axis_] = {across->row(n, 0)};
+        for (const Orders& index : indices_) {
+          basis.clear(lines);
+          for (std::size_t r = 0; r < basis.strands.size(); ++r) {
+            double product = scale * (whole_ ? 1 + emphasis(index[0] + index[1] + index[2]) : 1);
+            for (int k = 0; k < last; ++k)
+              product *= along[k][index[k]].at[basis.strands[r].index[k]];
+            lines[r].add(product, along[last][index[last]]);
+          }
+          basis.pack(lines, rows[side][row++]);
+        }
+      }
+    }
+    if (!whole_) emphasise();
+  }
+
+ private:
+  /// Stretches the rows of a cut face along their low moments.
+  void emphasise() {
+    const Index size = std::ssize(points_);
+    for (const Numbers& moment : moments_of(points_, measures_)) {
+      const double length = std::sqrt(dot(moment, moment));
+      for (const Dense& own : rows) {
+        for (Index first = 0; first < count(); first += size) {
+          Numbers sum(own.columns() - max_modes);
+          for (Index p = 0; p < size; ++p)
+            add_multiple(moment[p] / length, own[first + p], sum.data(), std::ssize(sum));
+          for (Index p = 0; p < size; ++p)
+            add_multiple(moment[p], sum.data(), own[first + p], std::ssize(sum));
+        }
+      }
+    }
+  }
+  /// What each test function along an axis of the face makes of a cell's modes.
+  std::vector<Line> tested(const Basis& basis, const Bounds& frame, int axis) const {
+    const auto table = table_along(basis, frame, face_, axis, 0);
+    const Quadrature& rule = *face_.rule;
+    std::vector<Line> lines(whole_ ? basis.count : rule.size());
+    for (int j = 0; j < std::ssize(lines); ++j) {
+      if (!whole_) lines[j].add(std::sqrt(rule.weights[j]), table->row(0, j));
+      for (int i = 0; whole_ && i < rule.size(); ++i) {
+        lines[j].add(rule.analysis[j][i], table->row(0, i));
+      }
+    }
+    return lines;
+  }
+
+  int axis_, order_;
+  Grid face_;
+  bool whole_ = false;
+  std::vector<Orders> indices_;  // of each test function, along each axis
+  std::vector<Place> points_;    // of a cut face
+  Numbers measures_;
+};
+
+inline std::vector<Joint> joints_of(const Survey& survey, const Mosaic& mosaic) {
+  std::vector<Joint> joints;
+  for (int k = 0; k < mosaic.size(); ++k) {
+    const Cell& cell = mosaic.cells[k];
+    mosaic.tree.touching(cell.tile.bounds, [&](int j) {
+      const Cell& other = mosaic.cells[j];
+      const int axis =
+          j > k ? shared_face(cell.tile.bounds, other.tile.bounds, survey.dimension) : -1;
+      for (int output = 0; axis >= 0 && output < survey.outputs; ++output) {
+        if (!cell.has(output) || !other.has(output)) continue;
+        Joint joint(survey, mosaic, {k, j}, axis, output);
+        if (joint.count() > 0) joints.push_back(std::move(joint));
+      }
+    });
+  }
+  return joints;
+}
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -1,0 +1,238 @@
+// A pass over an initial-value problem, one slab of time after another. A slab is one cell thick.
+#pragma once
+
+#include <pinnjet/adaptive/estimate.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// Thrown early in a pass that would take far too long, with the seconds that it would take.
+struct Overreach {
+  double seconds;
+};
+
+class March {
+ public:
+  /// `end` is when the pass should be over, on the crew's clock. `before` is the last pass, if any,
+  /// and `guides` says whether it is near enough to be a first guess.
+  March(const Setting& setting, double tolerance, double end, const Slabs* before, bool guides)
+      : setting_(setting),
+        survey_(setting.survey),
+        time_(survey_.time),
+        tolerance_(tolerance),
+        end_(end),
+        before_(before),
+        guides_(guides && !survey_.is_linear),
+        pass_{{{}, time_}, Tally(survey_)} {}
+
+  /// `floors` are sizes below which an output's scale need not go.
+  Pass run(const Numbers& floors) {
+    pass_.is_estimated = true;
+    for (const double goal : {survey_.bounds.lower[time_], survey_.bounds.upper[time_]}) {
+      if (goal != survey_.start) sweep(goal, floors);
+    }
+    std::sort(pass_.slabs.all.begin(), pass_.slabs.all.end(), [&](const auto& a, const auto& b) {
+      return a->bounds().lower[time_] < b->bounds().lower[time_];
+    });
+    return std::move(pass_);
+  }
+
+ private:
+  void sweep(double goal, const Numbers& floors) {
+    now_ = survey_.start;
+    last_.reset();
+    length_ = std::abs(goal - now_) / 8;
+    tiles_ = first_tiles(survey_, between(now_, next_time(goal)));
+    if (before_ != nullptr) resume_first_slab(goal);
+    Resolver resolver(setting_, tolerance_);
+    resolver.floors = floors;
+    Numbers parted;  // the outputs' sizes when the two fits parted
+    resolver.may_go_on = [&](double /*growth*/, double /*seconds*/) { return !is_behind(0.15); };
+    try {
+      for (HandOver second; now_ != goal;) {
+        Fit fit = next_slab(resolver, goal);
+        // Once the two fits have parted, a solution that runs away may be the error's own doing.
+        bool runs_away = false;
+        for (std::size_t j = 0; j < parted.size(); ++j)
+          runs_away = runs_away || fit.scales[j] > 1e3 * parted[j];
+        if (fit.not_finite != nullptr || !fit.converged || runs_away) {
+          pass_.not_finite = fit.not_finite;
+          pass_.stuck_at = now_;
+          break;
+        }
+        const double then = far_end(*fit.mosaic, goal);
+        pass_.tally.roughest = std::max(pass_.tally.roughest, resolver.worst_rough(fit));
+        const double in_time = resolver.worst(fit, time_);
+        second = HandOver(survey_, pass_.tally.add(setting_, fit, std::move(second), !last_), then);
+        accept(fit.mosaic, then);
+        if (parted.empty() && pass_.tally.last_distance > 0.1) parted = resolver.scales;
+        resolver.hand_over = HandOver(survey_, last_, now_);
+        resolver.floors = resolver.scales;
+        length_ *= std::clamp(std::pow(0.2 * resolver.tolerance / in_time, 0.1), 0.8,
+                              cautious_ ? 1.0 : 3.0);
+        tiles_ = coarsened(*last_, between(now_, now_), resolver.scales, [&](const Bounds& both) {
+          return resolver.tolerance / resolver.importance(both);
+        });
+        if (before_ != nullptr && spent() > std::max(0.08, 1.5 * done_) && done_ > 0.02 &&
+            done_ < 0.3) {
+          throw Overreach{(end_ - began_) * spent() / done_};
+        }
+        if (is_behind(0)) resolver.tolerance = std::min(4 * resolver.tolerance, 0.1);
+      }
+    } catch (const OutOfTime&) {
+      pass_.is_hurried = true;
+    } catch (const OutOfMemory& refusal) {
+      if (!last_ && before_ == nullptr) throw;
+      pass_.bytes_refused = refusal.bytes;
+    }
+    if (now_ != goal) fill(goal);
+  }
+
+  /// Shortens the slab until it is resolved in time.
+  Fit next_slab(Resolver& resolver, double goal) {
+    const Numbers scales = resolver.scales;
+    cautious_ = false;
+    for (int failures = 0, doubts = 0;;) {
+      Fit fit{guess(next_time(goal))};
+      length_ = fit.mosaic->bounds().width(time_);
+      resolver.scales = scales;
+      const Resolver::Ending ending = resolver.resolve(fit, true);
+      double shrink = 0.3;
+      if (ending == Resolver::hurried) {
+        pass_.is_hurried = true;
+        return fit;
+      }
+      if (ending == Resolver::diverged) {
+        if (++failures > 40) return fit;
+      } else if (ending == Resolver::too_long) {
+        shrink = std::clamp(std::pow(0.2 * resolver.tolerance / resolver.worst(fit, time_), 0.125),
+                            0.15, 0.8);
+      } else {
+        // A slab too long for a growing solution misses its initial values, with a smooth residual.
+        // So do terms that contradict one another, and then no length helps.
+        if (contradictory_ || resolver.worst(fit, -1) < 30 * resolver.tolerance) return fit;
+        contradictory_ = ++doubts > 12;
+      }
+      if (length_ * shrink < std::max(1e-11 * std::abs(now_), 1e-40 * std::abs(goal - now_)))
+        return fit;
+      if (ending != Resolver::diverged) tiles_ = fit.mosaic->tiles();
+      length_ *= shrink;
+      cautious_ = ending != Resolver::too_long;
+    }
+  }
+
+  double spent() const { return (setting_.crew.elapsed() - began_) / (end_ - began_); }
+
+  /// The share of the pass that is done, against the share of its time that is spent. A singular
+  /// start takes long, so the first part of the time is free.
+  bool is_behind(double grace) {
+    const bool behind = spent() > std::min(0.35 + grace + 0.65 * done_, 1.0) || end_ <= began_;
+    pass_.is_hurried = pass_.is_hurried || behind;
+    return behind;
+  }
+
+  /// By the cells that the last pass needed at those times.
+  double share_of_work(const Bounds& slab) const {
+    if (before_ == nullptr) return slab.share_of(survey_.bounds);
+    double own = 0, all = 0;
+    for (const auto& old : before_->all) {
+      own += old->size() * std::max((slab & old->bounds()).width(time_), 0.0) /
+             old->bounds().width(time_);
+      all += old->size();
+    }
+    return own / all;
+  }
+
+  void accept(std::shared_ptr<const Mosaic> slab, double then) {
+    done_ += share_of_work(slab->bounds());
+    pass_.slabs.all.push_back(last_ = std::move(slab));
+    now_ = then;
+  }
+
+  /// What is left gets the last values, so that the answer is whole. Its error is unknown.
+  void fill(double goal) {
+    pass_.is_estimated = false;
+    guides_ = false;
+    const double deadline = std::exchange(setting_.crew.deadline, infinity);
+    accept(guess(goal), goal);
+    setting_.crew.deadline = deadline;
+  }
+
+  void resume_first_slab(double goal) {
+    for (const auto& slab : before_->all) {
+      const Bounds& bounds = slab->bounds();
+      if ((goal > now_ ? bounds.lower : bounds.upper)[time_] != now_) continue;
+      tiles_ = slab->tiles();
+      length_ = bounds.width(time_);
+    }
+  }
+
+  double far_end(const Mosaic& slab, double goal) const {
+    return (goal > now_ ? slab.bounds().upper : slab.bounds().lower)[time_];
+  }
+
+  /// Slabs end where a term does, and leave no sliver before that.
+  double next_time(double goal) const {
+    for (const double cut : survey_.cuts[time_]) {
+      if ((cut - now_) * (goal - cut) > 0) goal = cut;
+    }
+    const double left = std::abs(goal - now_);
+    if (left < 1.1 * length_) return goal;
+    return now_ + std::copysign(std::min(length_, left / 2), goal - now_);
+  }
+
+  Bounds between(double a, double b, Bounds bounds) const {
+    bounds.lower[time_] = std::min(a, b);
+    bounds.upper[time_] = std::max(a, b);
+    return bounds;
+  }
+  Bounds between(double a, double b) const { return between(a, b, survey_.bounds); }
+
+  /// A slab up to `then` that keeps the present values, or changes them as the last pass did.
+  std::shared_ptr<Mosaic> guess(double then) const {
+    std::vector<Tile> tiles = tiles_;
+    for (Tile& tile : tiles) tile.bounds = between(now_, then, tile.bounds);
+    auto slab = std::make_shared<Mosaic>(lay(survey_, setting_.basis, std::move(tiles), {}));
+    project(*slab, setting_.crew, [&](const Cell& cell, const Grid& grid) {
+      const Grid face = whole_grid(between(now_, now_, grid.bounds), *grid.rule, grid.dimension);
+      const bool guided = guides_ && !cell.is_cut();
+      Matrix values =
+          guided ? before_->at(places_of(grid)) : Matrix::Zero(grid.size(), survey_.outputs);
+      if (guided && !last_) return values;
+      Matrix present(face.size(), survey_.outputs);
+      for (int j = 0; j < survey_.outputs; ++j)
+        std::fill_n(&present(0, j), face.size(), setting_.start.constants[j]);
+      if (last_) present = sample(*last_, between(now_, now_, cell.tile.bounds), face);
+      if (guided)
+        add_multiple(-1, before_->at(places_of(face)).data(), present.data(), present.size());
+      for (int p = 0; p < grid.size(); ++p) {
+        Orders index = grid.index(p);
+        index[time_] = 0;
+        const int on_face = (index[0] * face.count(1) + index[1]) * face.count(2) + index[2];
+        for (int j = 0; j < survey_.outputs; ++j) values(p, j) += present(on_face, j);
+      }
+      return values;
+    });
+    return slab;
+  }
+
+  const Setting& setting_;
+  const Survey& survey_;
+  int time_;
+  double tolerance_;
+  double began_ = setting_.crew.elapsed(), end_;
+  const Slabs* before_;
+  bool guides_;
+  Pass pass_;
+
+  double now_ = 0, length_ = 0, done_ = 0;
+  std::vector<Tile> tiles_;
+  std::shared_ptr<const Mosaic> last_;
+  bool cautious_ = false;  // the last slab failed at a greater length
+  bool contradictory_ = false;
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

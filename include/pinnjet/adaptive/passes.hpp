@@ -1,0 +1,225 @@
+// Whole passes of tightening tolerance, until the estimate is met. There is always a whole answer.
+#pragma once
+
+#include <pinnjet/adaptive/march.hpp>
+#include <pinnjet/adaptive/standing.hpp>
+#include <pinnjet/adaptive/steady.hpp>
+#include <pinnjet/optim/optimizer.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+struct Request {
+  double tolerance, seconds, memory;
+  bool may_continue;
+};
+
+class Passes {
+ public:
+  PINNJET_COLD Passes(const Survey& survey, Crew& crew, const Request& request,
+                      const Numbers& thetas)
+      : setting_{survey, crew, {}, {}, {}, request.memory}, request_(request) {
+    const int d = survey.dimension;
+    const int count = std::array{16, 14, 10}[d - 1];
+    const int nodes = std::array{22, 16, 11}[d - 1];
+    const Modes modes = gaussian_modes(count);
+    setting_.basis = std::make_shared<const Basis>(modes, d, count, nodes);
+    setting_.lesser = std::make_shared<const Basis>(modes, d, count - 2, nodes - 1);
+    Mosaic first = lay(survey, setting_.basis, first_tiles(survey, survey.bounds), thetas);
+    setting_.start = find_start(survey, first, crew);
+    const auto is_integral = [](const Subject& term) { return term.is_integral(); };
+    if (!survey.is_linear && std::any_of(survey.terms.begin(), survey.terms.end(), is_integral)) {
+      add_bump(first, crew, setting_.start);
+    }
+    standing = {{{std::make_shared<const Mosaic>(std::move(first))}, std::max(survey.time, 0)},
+                setting_.start.scales,
+                Numbers(survey.outputs + thetas.size())};
+    standing.exponent = std::array{0.08, 0.16, 0.3}[d - 1];
+  }
+
+  Standing standing;
+
+  /// Why there is no need or no room for another pass; `Stop::running` if there is.
+  Outcome outcome() const {
+    const Standing& s = standing;
+    if (s.passes == 0) return {};
+    if (s.not_finite >= 0 && s.error == infinity && s.stuck_at == infinity)
+      return {Stop::stalled, "a residual is not finite"};
+    if (s.is_confirmed && s.error <= request_.tolerance && !s.has_free()) {
+      return {Stop::loss_reached,
+              text("the estimated error, ", short_text(s.error), ", is within the tolerance")};
+    }
+    const auto outputs = s.is_free.begin() + setting_.survey.outputs;
+    const bool all_free = std::find(s.is_free.begin(), outputs, 0) == outputs;
+    if (s.has_free() && s.passes > 1 && s.misfit < 1e-7 &&
+        (all_free || s.error <= request_.tolerance)) {
+      return {Stop::stalled, "the solution is not unique"};
+    }
+    if (s.bytes_refused > 0) return {Stop::stalled, "more boxes would not fit in memory"};
+    if (s.contradictory) return {Stop::stalled, "more boxes do not lower the residual"};
+    if (s.passes > 1 &&
+        (s.tolerance <= least_tolerance || (s.idle > 1 && s.error < 1e-9) || s.idle > 5)) {
+      return {Stop::stalled, "more boxes do not lower the estimate"};
+    }
+    if (affordable() > 0.7 * s.tolerance) return {Stop::seconds, "the time is up"};
+    return {};
+  }
+
+  /// One pass over the domain.
+  void step() {
+    Standing& s = standing;
+    Crew& crew = setting_.crew;
+    const double began = crew.elapsed();
+    const double tolerance = s.passes == 0 ? s.tolerance : std::max(wanted(), affordable());
+    crew.deadline = limit();
+    std::optional<Pass> pass;
+    double projected = 0;
+    try {
+      pass = run(tolerance, began + 0.95 * (limit() - began));
+    } catch (const OutOfTime&) {
+    } catch (const Overreach& slow) {
+      projected = slow.seconds;
+    } catch (const OutOfMemory& refusal) {
+      require(s.passes > 0, "solve_adaptive would need ", std::ceil(refusal.bytes / 1e6),
+              " MB for its first boxes, but may use ", std::floor(request_.memory / 1e6),
+              " MB; use fewer outputs, or solve");
+      s.bytes_refused = refusal.bytes;
+    }
+    crew.deadline = infinity;
+    if (interrupted()) return;  // a resumed run makes this pass again, to the same bits
+    const double seconds = std::max(crew.elapsed() - began, projected);
+    const double exponent = std::log(seconds / s.seconds) / std::log(s.tolerance / tolerance);
+    if (projected > 0) {
+      s.exponent = std::max(exponent, 1.2 * s.exponent);
+      return;
+    }
+    if (s.passes > 0 && s.seconds > 0.02 && tolerance < s.tolerance / 3)
+      s.exponent = std::clamp(exponent, 0.08, 1.0);
+    s.seconds = seconds;
+    s.tolerance = tolerance;
+    if (pass) weigh(*pass);
+    ++s.passes;
+  }
+
+  /// Keeps that many seconds free at the end of the call.
+  void reserve(double seconds) { reserved_ = std::min(seconds, request_.seconds / 4); }
+
+ private:
+  static constexpr double least_tolerance = 2e-15;
+
+  double limit() const { return 0.99 * request_.seconds - reserved_; }
+
+  /// The error falls about as the tolerance does. Far from an answer that is not to be trusted.
+  double wanted() const {
+    const Standing& s = standing;
+    const double leap = setting_.survey.dimension < 3 ? 1e-4 : 1e-3;
+    const double factor =
+        s.error > 0.1 ? 1e-2 : std::clamp(0.3 * request_.tolerance / s.error, leap, 0.1);
+    return std::max(s.tolerance * factor, least_tolerance);
+  }
+
+  /// The least tolerance at which a pass would still end in time.
+  double affordable() const {
+    const Standing& s = standing;
+    const double left = 0.9 * (limit() - setting_.crew.elapsed());
+    if (left <= 0) return infinity;
+    // A steady pass goes on from the last, and stops by itself.
+    if (setting_.survey.time < 0) return left > 0.7 * s.seconds || s.idle == 0 ? 0 : infinity;
+    return s.tolerance * std::pow(s.seconds / left, 1 / s.exponent);
+  }
+
+  Pass run(double tolerance, double end) const {
+    const Standing& s = standing;
+    if (setting_.survey.time < 0) {
+      return SteadyPass(setting_, tolerance, end)
+          .run(*s.slabs.all[0], s.passes == 0, request_.may_continue);
+    }
+    // In space, a solution that starts from rest has no size of its own to be resolved to.
+    Numbers floors(s.sizes.size());
+    for (std::size_t j = 0; j < floors.size() && setting_.survey.dimension > 1; ++j) {
+      floors[j] = (s.passes > 0 ? 0.1 : 1e-3) * s.sizes[j];
+    }
+    return March(setting_, tolerance, end, s.passes > 0 ? &s.slabs : nullptr, s.error < 0.05)
+        .run(floors);
+  }
+
+  /// The relative distance between the best answer and another, at the equations' witnesses.
+  double distance(const Pass& pass) const {
+    const Survey& survey = setting_.survey;
+    Norms norms(survey.outputs);
+    for (const Subject& term : survey.terms) {
+      if (!term.is_equation()) continue;
+      std::vector<Place> points;
+      for (Index i = 1; i <= 2000; ++i)
+        points.push_back(row_of(term.witnesses.coordinates, term.witnesses.size() - i));
+      const Matrix a = standing.slabs.at(points), b = pass.slabs.at(points);
+      for (const int j : term.outputs) {
+        for (Index i = 0; i < a.rows() && !pass.tally.is_free[j]; ++i)
+          norms.squares[j] += std::pow(a(i, j) - b(i, j), 2);
+        norms.volumes[j] += static_cast<double>(a.rows());
+      }
+    }
+    Numbers sizes;
+    for (int j = 0; j < survey.outputs; ++j)
+      sizes.push_back(std::max(pass.tally.reference(j), 1e-300));
+    return norms.relative_to(sizes);
+  }
+
+  /// Each pass is a test of the estimate before it. If that was too low, so may this one be.
+  void weigh(const Pass& pass) {
+    Standing& s = standing;
+    const double own = pass.is_estimated ? pass.tally.error() : infinity;
+    const double gap = s.passes > 0 && own < infinity ? distance(pass) : infinity;
+    const double understated = gap < infinity ? (gap - own) / s.own_error : 0;
+    const double error = own * std::clamp(understated, 1.0, 30.0);
+    s.bytes_refused = pass.bytes_refused;
+    if (pass.is_estimated) {
+      const double misfit = pass.tally.misfit();
+      s.contradictory = s.passes > 1 && misfit > 0.7 * s.misfit && misfit > 1e-9 &&
+                        pass.tally.roughest < 1e-3 * misfit;
+      s.misfit = misfit;
+      // An answer that is smooth by luck is no reason to ask for rounding next.
+      const double least = std::min(s.tolerance, std::max(request_.tolerance, 1e-2 * s.tolerance));
+      s.tolerance = std::clamp(pass.tally.roughest, least, pass.is_hurried ? 1 : s.tolerance);
+    }
+    if (gap < infinity) s.error = std::max(s.error, gap - error);
+    // Far from an answer, the estimate may stand still until the tolerance is much tighter.
+    const bool far = s.error > 0.1 && !pass.is_hurried && (own < infinity || pass.stuck_at);
+    s.idle = error < 0.7 * s.error || far ? 0 : s.idle + 1;
+    const bool confirmed = gap <= request_.tolerance || (gap < infinity && understated < 10);
+    // Among answers that are all far off, the finest is the most likely to be near.
+    const bool finer = own < infinity && s.error > 0.1 && !pass.is_hurried;
+    if (s.passes > 0 && !(error <= s.error && own < infinity) && !finer &&
+        (s.error < infinity || pass.is_hurried)) {
+      s.is_confirmed = s.is_confirmed || confirmed;
+      return;
+    }
+    s.slabs = pass.slabs;
+    s.error = error;
+    s.own_error = own;
+    s.is_confirmed = confirmed;
+    for (std::size_t j = 0; j < s.sizes.size() && pass.is_estimated; ++j)
+      s.sizes[j] = pass.tally.variation(static_cast<int>(j));
+    std::copy(pass.tally.is_free.begin(), pass.tally.is_free.end(), s.is_free.begin());
+    s.term = position(pass.tally.term);
+    s.place = pass.tally.place;
+    s.not_finite = pass.not_finite != nullptr ? position(pass.not_finite->spec.name) : -1;
+    s.stuck_at = pass.stuck_at.value_or(infinity);
+  }
+
+  Index position(const std::string& name) const {
+    const std::vector<Subject>& terms = setting_.survey.terms;
+    const auto found = std::find_if(terms.begin(), terms.end(),
+                                    [&](const Subject& term) { return term.spec.name == name; });
+    return found == terms.end() ? -1 : found - terms.begin();
+  }
+
+  Setting setting_;
+  Request request_;
+  double reserved_ = 0;
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

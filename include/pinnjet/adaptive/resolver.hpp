@@ -1,0 +1,234 @@
+// Fits one mosaic, and halves its cells until their residual is smooth.
+#pragma once
+
+#include <pinnjet/adaptive/gauss_newton.hpp>
+#include <pinnjet/adaptive/hand_over.hpp>
+#include <pinnjet/adaptive/refinement.hpp>
+#include <pinnjet/adaptive/witness.hpp>
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// Thrown before a system is allocated that would not fit.
+struct OutOfMemory {
+  double bytes;
+};
+
+/// What stays the same through a call.
+struct Setting {
+  const Survey& survey;
+  Crew& crew;
+  std::shared_ptr<const Basis> basis, lesser;  // the second has two modes fewer
+  Start start;
+  double memory;  // the most bytes that a system may take
+};
+
+/// A mosaic with the system that it was fitted to.
+struct Fit {
+  std::shared_ptr<Mosaic> mosaic;
+  std::unique_ptr<System> system{};
+  Numbers scales{};  // of the outputs
+  Numbers residual{};
+  std::vector<Blame> blames{};
+  bool converged = false;
+  const Subject* not_finite = nullptr;
+};
+
+class Resolver {
+ public:
+  enum Ending { resolved, diverged, too_long, hurried };
+
+  Resolver(const Setting& setting, double tolerance)
+      : tolerance(tolerance),
+        scales(setting.start.scales),
+        floors(scales.size()),
+        setting_(setting) {}
+
+  double tolerance;     // on each cell's blame, times its `importance`
+  Numbers scales;       // of the outputs, from the last fit
+  Numbers floors;       // which the scales stay above
+  double strength = 1;  // see `System::weaken`
+  HandOver hand_over;
+  bool holds_unknowns = false;  // in the next fit
+
+  /// Whether there is time to fit that many times the cells of the last fit, which took `seconds`.
+  std::function<bool(double growth, double seconds)> may_go_on = [](double, double) {
+    return true;
+  };
+
+  /// How much a cell's residual matters. Without this, a singular corner is halved for ever.
+  double importance(const Bounds& bounds) const {
+    const Survey& survey = setting_.survey;
+    return survey.dimension == 1 ? 1 : std::pow(bounds.share_of(survey.bounds), 0.45);
+  }
+
+  /// The largest blame along an axis, or with −1 the largest whole residual, times importance.
+  double worst(const Fit& fit, int axis) const {
+    double largest = 0;
+    for (int k = 0; k < fit.mosaic->size(); ++k) {
+      const Tile& tile = fit.mosaic->cells[k].tile;
+      if (axis >= 0 && !tile.can_halve(axis)) continue;
+      const double own = axis < 0 ? fit.blames[k].whole : fit.blames[k].rough[axis];
+      largest = std::max(largest, importance(tile.bounds) * own);
+    }
+    return largest;
+  }
+
+  /// Fits the weights of `fit.mosaic`, from where they are. With `rescaling`, the outputs' sizes
+  /// follow what it finds.
+  void fit(Fit& fit, bool rescaling = true) {
+    build(fit);
+    for (int round = 0; round < 4; ++round) {
+      fit.system->holds_unknowns = std::exchange(holds_unknowns, false);
+      fit.scales = scales;
+      GaussNewton method(*fit.system, fit.mosaic->weights, fit.scales);
+      fit.converged = method.run(setting_.survey.time < 0 ? 20 : 8);
+      fit.not_finite = method.not_finite;
+      if (fit.not_finite != nullptr) return;
+      fit.residual = std::move(method.residual);
+      scales = fit.scales;
+      if (!rescaling || !fit.converged || (!rescale(fit) && !fit.system->holds_unknowns)) break;
+    }
+    fit.blames = blame(*fit.system, fit.residual);
+  }
+
+  /// The blame of a mosaic that was fitted before. This needs no factor.
+  void review(Fit& fit) {
+    build(fit);
+    fit.not_finite = fit.system->linearise(fit.mosaic->weights);
+    if (fit.not_finite != nullptr) return;
+    rescale(fit);
+    fit.system->equilibrate(fit.scales = scales);
+    fit.blames = blame(*fit.system, fit.system->residual(fit.mosaic->weights));
+  }
+
+  /// Fits and halves in turn. A slab keeps its length, and says if that is too long. With `strict`,
+  /// it gives up at the first fit that does not converge.
+  Ending resolve(Fit& now, bool strict, bool was_fitted = false) {
+    const Survey& survey = setting_.survey;
+    double largest_before = 0;
+    for (int slow_rounds = 0, levels = 1;;) {
+      const double began = setting_.crew.elapsed();
+      if (was_fitted) review(now);
+      if (!std::exchange(was_fitted, false) || now.not_finite != nullptr ||
+          worst_rough(now) <= tolerance)
+        fit(now);
+      if (now.not_finite != nullptr || (strict && !now.converged)) return diverged;
+      if (worst_rough(now) <= tolerance && strength == 1) {
+        Witnesses(survey, *now.mosaic, setting_.crew, now.scales).check(now.blames);
+      }
+      const double largest = worst_rough(now);
+      if (largest <= tolerance) return resolved;
+      if (survey.time >= 0 && worst(now, survey.time) == largest) {
+        return may_go_on(1, setting_.crew.elapsed() - began) ? too_long : hurried;
+      }
+      // Where halving gains little, the solution is singular, and needs many more halvings.
+      const double gained = std::exchange(largest_before, largest) / largest;
+      slow_rounds = gained > 1.2 && gained < 10                           ? slow_rounds + 1
+                    : gained < 10 * std::pow(4, levels - 1) && levels > 1 ? slow_rounds
+                                                                          : 0;
+      levels = slow_rounds >= 2
+                   ? std::clamp(static_cast<int>(std::log2(largest / tolerance) / 2), 1, 3)
+                   : 1;
+      const std::vector<Tile> tiles = halved(now, std::max(0.7 * tolerance, 0.01 * largest),
+                                             slow_rounds > 0 ? 0.25 : 0, levels);
+      const double growth = static_cast<double>(tiles.size()) / now.mosaic->size();
+      if (!now.residual.empty() && !may_go_on(growth, setting_.crew.elapsed() - began))
+        return hurried;
+      const Mosaic& old = *now.mosaic;
+      Mosaic finer = lay(survey, setting_.basis, tiles, old.thetas());
+      project(finer, setting_.crew, [&](const Cell& cell, const Grid& grid) {
+        return sample(old, cell.tile.bounds, grid);
+      });
+      last_whole = now.mosaic;
+      now.system.reset();
+      now.mosaic = std::make_shared<Mosaic>(std::move(finer));
+    }
+  }
+
+  double worst_rough(const Fit& fit) const {
+    return std::max({worst(fit, 0), worst(fit, 1), worst(fit, 2)});
+  }
+
+  /// The last mosaic that was fitted before the one in hand.
+  std::shared_ptr<Mosaic> last_whole;
+
+ private:
+  void build(Fit& fit) const {
+    const Survey& survey = setting_.survey;
+    const Mosaic& mosaic = *fit.mosaic;
+    fit.system.reset();
+    const auto require_room = [&](double bytes) {
+      if (bytes > setting_.memory) throw OutOfMemory{bytes};
+    };
+    require_room(8 * std::pow(static_cast<double>(mosaic.weights.size()), 2) / mosaic.size());
+    Collocation collocation(survey, mosaic);
+    for (const Subject& term : survey.terms) collocation.cover(term);
+    hand_over.cover(collocation);
+    auto system =
+        std::make_unique<System>(survey, mosaic, std::move(collocation.groups), setting_.crew);
+    require_room(system->bytes());
+    system->prepare();
+    if (strength < 1) {
+      Mosaic flat = mosaic;
+      set_constant(flat, setting_.crew, setting_.start.constants);
+      system->weaken(flat.weights, strength);
+    }
+    fit.system = std::move(system);
+  }
+
+  /// Whether a size was so far off that the fit is worth repeating.
+  bool rescale(const Fit& fit) {
+    Norms norms(setting_.survey.outputs);
+    norms.add(*fit.mosaic, fit.system->groups, fit.mosaic->weights, &fit.mosaic->bounds());
+    Numbers sizes;
+    for (int j = 0; j < std::ssize(scales); ++j) sizes.push_back(norms.variation(j));
+    const Balances balances(*fit.mosaic, fit.system->groups);
+    bool far = false;
+    for (int j = 0; j < std::ssize(scales); ++j) {
+      const double natural = balances.natural(j, sizes);
+      const double size =
+          std::max({sizes[j], 1e-2 * natural, std::min(natural, norms.rms(j)), floors[j]});
+      if (size == 0 || !is_finite(size)) continue;
+      const double old = std::exchange(scales[j], std::max(size, 1e-30 * setting_.start.scales[j]));
+      far = far || std::abs(std::log10(scales[j] / old)) > 1;
+    }
+    return far;
+  }
+
+  std::vector<Tile> halved(const Fit& fit, double threshold, double of_nearby, int levels) const {
+    const Survey& survey = setting_.survey;
+    std::vector<Tile> tiles;
+    for (int k = 0; k < fit.mosaic->size(); ++k) {
+      const Tile& tile = fit.mosaic->cells[k].tile;
+      const Blame& own = fit.blames[k];
+      Axes axes{};
+      double most = 0;
+      for (int a = 0; a < survey.dimension; ++a) {
+        if (a != survey.time && tile.can_halve(a)) most = std::max(most, own.rough[a]);
+      }
+      // A cell passes some of its roughness on through its joints.
+      double nearby = 0;
+      fit.mosaic->tree.touching(tile.bounds, [&](int j) {
+        const Tile& other = fit.mosaic->cells[j].tile;
+        for (int a = 0; a < survey.dimension; ++a) {
+          if (a != survey.time && other.can_halve(a))
+            nearby = std::max(nearby, fit.blames[j].rough[a] * importance(other.bounds));
+        }
+      });
+      const bool marked = most * importance(tile.bounds) > std::max(threshold, of_nearby * nearby);
+      for (int a = 0; a < survey.dimension && marked; ++a) {
+        axes[a] = a != survey.time && tile.can_halve(a) && own.rough[a] >= 0.3 * most;
+      }
+      add_graded(tile, axes, own.peak, levels, tiles);
+    }
+    return balanced(std::move(tiles), survey.dimension);
+  }
+
+  const Setting& setting_;
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -1,0 +1,251 @@
+// The passes as a run of the training loop, which gives them callbacks, checkpoints and a report.
+// A step is one pass.
+#pragma once
+
+#include <pinnjet/adaptive/field.hpp>
+#include <pinnjet/adaptive/verdict.hpp>
+#include <pinnjet/train/loop.hpp>
+#include <pinnjet/train/solve_options.hpp>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+class Run final : public LossBase, public Stepper {
+ public:
+  PINNJET_COLD Run(std::vector<Equations> equations, UnknownSet& unknowns,
+                   const SolveOptions& options)
+      : options_(options), crew_(options.compute), equations_(std::move(equations)) {
+    unknowns_ = &unknowns;
+    for (const Equations& term : equations_) {
+      points_.emplace_back(term.spec, options.seed, false);
+      terms_.push_back(
+          {term.spec.name, 0, term.spec.weight, term.spec.reduction == Reduction::squares});
+    }
+    survey_ = survey_of(equations_, points_, unknowns);
+    if (!options.adaptive.marching) survey_.time = -1;
+  }
+
+  /// Why boxes do not suit the problem; empty if they do.
+  const std::string& obstacle() const { return survey_.obstacle; }
+  double seconds() const { return crew_.elapsed(); }
+  const Slabs& slabs() const { return passes_->standing.slabs; }
+
+  PINNJET_COLD Report solve(std::vector<Hook> hooks) {
+    for (const Hook& hook : hooks) {
+      if (hook.prepare != nullptr)
+        refuse("a callback that changes points or weights before a step");
+    }
+    const double memory = options_.adaptive.memory > 0
+                              ? static_cast<double>(options_.adaptive.memory)
+                              : memory_limit();
+    passes_.emplace(
+        survey_, crew_,
+        Request{options_.tolerance, options_.seconds, memory, options_.adaptive.continuation},
+        unknowns_->thetas);
+    hooks.insert(hooks.begin(), hook_for(*this));
+    const TrainOptions budget{.steps = unlimited,
+                              .seed = options_.seed,
+                              .compute = options_.compute,
+                              .quiet = options_.quiet};
+    return Loop(*this, *this, budget, hooks).run();
+  }
+
+  // As the first callback.
+
+  void start(Training& training) {
+    charge(training, crew_.elapsed());
+    attach(training, {[this](Report& report) { return judge(report); }});
+  }
+
+  void operator()(Training& training) const {
+    if (outcome_.reason != Stop::running) conclude(training, outcome_.reason, outcome_.message);
+  }
+
+  // As the optimiser.
+
+  std::string name() const override { return "gauss-newton on adaptive boxes"; }
+  void restart() override {}
+
+  /// Under MPI rank 0 makes the pass, since ranks' clocks would lead them apart.
+  void step() override {
+    const Index before = standing().passes;
+    if (ranks().is_root() && passes_->outcome().reason == Stop::running) passes_->step();
+    if (ranks().is_root()) outcome_ = passes_->outcome();
+    if (ranks().size > 1) broadcast();
+    undone_ = standing().passes == before ? 1 : 0;
+    evaluated_ = false;
+  }
+
+  Outcome poll() override { return {Stop::running, "", std::exchange(undone_, 0)}; }
+  void visit(const StateVisitor& visitor) override { standing().visit(visitor); }
+
+  // As the loss.
+
+  std::string description() const override {
+    return crew_.cpu().description() +
+           (survey_.time >= 0 ? text("; marching along axis ", survey_.time) : "");
+  }
+  std::string status() const override {
+    return text(slabs().boxes(), " boxes  ", slabs().unknowns(), " unknowns  estimated error ",
+                short_text(error()));
+  }
+  double error() const override {
+    return passes_->standing.has_free() ? infinity : passes_->standing.error;
+  }
+  const char* advice() const override { return Cpu::advice(); }
+  Index steps_in_flight() const override { return 1; }
+  double checksum() const override { return 0; }
+  void refresh() override {}
+
+  void require_optimizer(const char* what) const override { refuse(what); }
+  Vector gradient_of(int /*term*/) override { refuse("a callback that takes a gradient"); }
+
+  void publish() override {
+    const std::span<const double> thetas = slabs().all[0]->thetas();
+    unknowns_->thetas.assign(thetas.begin(), thetas.end());
+  }
+
+  bool absorb() override {
+    const std::span<const double> thetas = slabs().all[0]->thetas();
+    if (!std::equal(thetas.begin(), thetas.end(), unknowns_->thetas.begin()))
+      refuse("a callback that sets an unknown");
+    return false;
+  }
+
+  /// The terms' losses are the user's own, on the user's points. They play no part in the fit.
+  double collect() override {
+    const double began = crew_.elapsed();
+    double total = 0;
+    for (int k = 0; k < sampled_terms(); ++k) {
+      if (!evaluated_) terms_[k].loss = own_loss(k);
+      total += terms_[k].weight * terms_[k].loss;
+    }
+    // The loop evaluates once more after the last pass, and then on fresh points.
+    if (!std::exchange(evaluated_, true)) passes_->reserve(3 * (crew_.elapsed() - began) + 0.004);
+    votes = vote;
+    if (ranks().size > 1) transport.sum(std::span(&votes, 1));
+    return total;
+  }
+
+  Matrix residuals(int k, const Matrix& table) override {
+    const Equations& term = equations_[k];
+    Matrix result = Matrix::Zero(table.rows(), term.count);
+    const auto named = [&](const Subject& own) { return own.spec.name == term.spec.name; };
+    const auto subject = std::find_if(survey_.terms.begin(), survey_.terms.end(), named);
+    if (subject == survey_.terms.end()) return result;  // it has no weight
+    const Index count = table.rows(), d = survey_.dimension;
+    const TileRows& rows = subject->rows;
+    Numbers inputs, slopes(count * term.count * term.seeds());
+    for (int member = 0, slot = 0; member < rows.members; ++member) {
+      std::vector<Place> points(count);
+      for (Index i = 0; i < count * d; ++i)
+        points[i % count][i / count] = table(member * d * count + i);
+      const Values jets =
+          components_at(slabs(), points, table.middleCols(rows.first_normal(), rows.normals),
+                        term.components, &crew_);
+      for (; slot < term.slots && subject->member(slot) == member; ++slot) {
+        for (const Matrix& component : jets) {
+          const double* const column = component.col(subject->outputs[slot]).data();
+          inputs.insert(inputs.end(), column, column + count);
+        }
+      }
+    }
+    std::vector<Pair<double>> unknowns;
+    for (const Index u : subject->unknowns)
+      unknowns.push_back(survey_.maps[u](slabs().all[0]->thetas()[u]));
+    double record[record_size] = {};
+    term.call({{table.data(), table.cols(), count, 1, count},
+               rows,
+               inputs.data(),
+               unknowns.data(),
+               result.data(),
+               slopes.data(),
+               record});
+    return result;
+  }
+
+  void visit_parameters(const StateVisitor& visitor) override {
+    visitor.expect("network", "boxes");
+    std::string names;
+    for (const Unknown& unknown : unknowns_->declared)
+      names += (names.empty() ? "" : ", ") + unknown.name;
+    visitor.expect("problem",
+                   text(survey_.dimension, " inputs, ", survey_.outputs, " outputs, unknowns (",
+                        names, ")", survey_.time < 0 ? "" : ", marched"));
+    visit_slabs(visitor.within("boxes"), standing().slabs);
+    if (!visitor.loading()) return;
+    require(slabs().all[0]->dimension() == survey_.dimension &&
+                slabs().outputs() == survey_.outputs &&
+                slabs().all[0]->thetas().size() == survey_.maps.size(),
+            "the saved boxes are of another problem");
+    publish();
+    evaluated_ = false;
+  }
+
+ private:
+  void send_weight(int /*term*/) override {}
+  void send_points(int /*term*/) override {}
+
+  Standing& standing() { return passes_->standing; }
+
+  [[noreturn]] static void refuse(const char* what) {
+    fail("solve_adaptive cannot run ", what,
+         ": it has no network's optimiser, and chooses its own points and weights; leave the "
+         "callback out, or use solve or train");
+  }
+
+  double own_loss(int k) {
+    const TermPoints& own = points_[k];
+    if (terms_[k].squared) return loss_on(k, own.points());
+    const Vector rule = own.spec().sampler.quadrature(), losses = point_losses(k, own.points());
+    return std::pow(
+        own.scale(rule.size()) * dot(rule.data(), losses.data(), rule.size()) - own.spec().integral,
+        2);
+  }
+
+  std::string judge(Report& report) const {
+    report.error = error();
+    report.seconds = crew_.elapsed();
+    return verdict(survey_, passes_->standing, *unknowns_, options_.tolerance, report.reason);
+  }
+
+  /// A sum in which all ranks but the first give zeros.
+  PINNJET_COLD void broadcast() {
+    const auto share = [](auto& values) {
+      Numbers all(values.begin(), values.end());
+      std::array size{ranks().is_root() ? static_cast<double>(all.size()) : 0};
+      transport.sum(size);
+      if (!ranks().is_root()) all.assign(static_cast<std::size_t>(size[0]), 0);
+      transport.sum(all);
+      values.assign(all.begin(), all.end());
+    };
+    State state;
+    const auto visit_all = [&](const StateVisitor& visitor) {
+      visit_slabs(visitor.within("boxes"), standing().slabs);
+      standing().visit(visitor);
+      visitor.scalar("reason", outcome_.reason);
+    };
+    visit_all(StateVisitor::saving_to(state));
+    for (auto& [name, tensor] : state.tensors) {
+      share(tensor.shape);
+      std::visit(share, tensor.values);
+    }
+    share(outcome_.message);
+    if (!ranks().is_root()) visit_all(StateVisitor::loading_from(state));
+  }
+
+  SolveOptions options_;
+  Crew crew_;
+  std::vector<Equations> equations_;
+  Survey survey_;
+  std::optional<Passes> passes_;
+  Outcome outcome_;
+  Index undone_ = 0;
+  bool evaluated_ = false;
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

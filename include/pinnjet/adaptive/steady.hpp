@@ -1,0 +1,97 @@
+// A pass over a domain that is fitted all at once, with continuation where Gauss–Newton fails.
+#pragma once
+
+#include <pinnjet/adaptive/estimate.hpp>
+
+#include <memory>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+class SteadyPass {
+ public:
+  /// `end` is when the pass should be over, on the crew's clock.
+  SteadyPass(const Setting& setting, double tolerance, double end)
+      : setting_(setting), resolver_(setting, tolerance), end_(end) {
+    resolver_.may_go_on = [this](double growth, double seconds) {
+      const double second_fit = 0.7;
+      return setting_.crew.elapsed() + (1 + second_fit) * seconds * std::pow(growth, 1.3) < end_;
+    };
+  }
+
+  /// Goes on from `from`. `is_first` says that this is a mere guess.
+  Pass run(const Mosaic& from, bool is_first, bool may_continue) {
+    const Survey& survey = setting_.survey;
+    Pass pass{{}, Tally(survey)};
+    Fit fit{std::make_shared<Mosaic>(lay(survey, setting_.basis, from.tiles(), from.thetas()))};
+    project(*fit.mosaic, setting_.crew, [&](const Cell& cell, const Grid& grid) {
+      return sample(from, cell.tile.bounds, grid);
+    });
+    try {
+      const bool doubtful = is_first && may_continue && !survey.is_linear && survey.maps.empty();
+      const bool was_fitted = doubtful ? find_branch(fit) : !is_first;
+      resolver_.holds_unknowns = is_first && !survey.maps.empty();
+      try {
+        pass.is_hurried = resolver_.resolve(fit, false, was_fitted) == Resolver::hurried;
+      } catch (const OutOfMemory& refusal) {
+        if (!resolver_.last_whole) throw;
+        pass.bytes_refused = refusal.bytes;
+        resolver_.fit(fit = {resolver_.last_whole});
+      }
+      resolver_.last_whole = fit.mosaic;
+      pass.not_finite = fit.not_finite;
+      if (fit.not_finite == nullptr) {
+        pass.tally.roughest = resolver_.worst_rough(fit);
+        pass.tally.add(setting_, fit, {}, true);
+        pass.is_estimated = true;
+      }
+    } catch (const OutOfTime&) {
+      pass.is_hurried = true;
+    }
+    pass.slabs.all = {resolver_.last_whole ? resolver_.last_whole : fit.mosaic};
+    return pass;
+  }
+
+ private:
+  /// Whether a rough solution was found at that strength of the data. A false minimum has a large
+  /// residual that is smooth.
+  bool attempt(Fit& fit, double strength) {
+    Resolver rough(setting_, 1e-3);
+    rough.strength = strength;
+    rough.may_go_on = resolver_.may_go_on;
+    rough.scales = resolver_.scales;
+    Fit trial{std::make_shared<Mosaic>(*fit.mosaic)};
+    const Resolver::Ending ending = rough.resolve(trial, true);
+    if (ending == Resolver::diverged ||
+        (ending == Resolver::resolved && rough.worst(trial, -1) > 30 * rough.tolerance))
+      return false;
+    resolver_.scales = rough.scales;
+    resolver_.last_whole = trial.mosaic;
+    fit = {trial.mosaic};
+    return true;
+  }
+
+  /// Tries the true problem, and otherwise turns its data up from where the first guess solves it.
+  /// For a flow that raises the Reynolds number, and for a boundary layer it lengthens the
+  /// interval.
+  bool find_branch(Fit& fit) {
+    const double give_up = (setting_.crew.elapsed() + 2 * end_) / 3;
+    double reached = 0;
+    for (double step = 1; reached < 1 && setting_.crew.elapsed() < give_up;) {
+      const double strength = std::min(reached + step, 1.0);
+      if (attempt(fit, strength)) {
+        step = std::min(2 * (strength - reached), 2 * strength);
+        reached = strength;
+      } else {
+        step = (strength - reached) / (reached == 0 ? 8 : 3);
+        if (step < std::max(1e-7, 1e-3 * reached)) break;
+      }
+    }
+    return reached == 1;
+  }
+
+  const Setting& setting_;
+  Resolver resolver_;
+  double end_;
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -1,0 +1,144 @@
+// A term as the adaptive solver holds it: its equations, what they read, and where they hold.
+#pragma once
+
+#include <pinnjet/adaptive/equations.hpp>
+#include <pinnjet/adaptive/sheet.hpp>
+#include <pinnjet/pde/term_points.hpp>
+
+#include <functional>
+#include <numeric>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+inline Place row_of(const Matrix& matrix, Index row) {
+  Place x{};
+  for (Index a = 0; a < matrix.cols(); ++a) x[a] = matrix(row, a);
+  return x;
+}
+
+inline Matrix matrix_of(const std::vector<Place>& places, int dimension) {
+  Matrix matrix(std::ssize(places), dimension);
+  for (Index i = 0; i < matrix.rows(); ++i) {
+    for (int a = 0; a < dimension; ++a) matrix(i, a) = places[i][a];
+  }
+  return matrix;
+}
+
+struct Subject : Equations {
+  enum Kind { volume, surface, fixed };
+
+  Kind kind = fixed;
+  std::vector<std::vector<Derivative>> derivatives{};  // of each component
+  Orders orders{};                                     // the highest among them
+  std::vector<int> outputs{};                          // of each slot
+  Place shift{};                                       // of the second half of the slots
+  std::vector<Index> unknowns{};                       // their positions in the problem
+  TileRows rows{};
+  std::function<Matrix(const Points&)> tabulate{};  // a row for each point, laid out as `rows`
+
+  std::vector<Sheet> sheets{};   // of its region
+  std::vector<Sheet> outline{};  // of a volume's surface
+  Bounds bounds{};
+  Points witnesses{};  // its own points and fresh ones, which the boxes' nodes owe nothing to
+
+  bool is_integral() const { return spec.reduction == Reduction::integral; }
+  bool is_paired() const { return !spec.partner.empty(); }
+
+  /// Whether its region is part of the domain of the outputs that it reads.
+  bool is_equation() const { return kind == volume && !is_integral(); }
+
+  int member(int slot) const { return is_paired() && 2 * slot >= slots ? 1 : 0; }
+  double weight(int e) const {
+    return spec.equation_weights.empty() ? 1 : spec.equation_weights[e];
+  }
+
+  bool reads(int output) const {
+    return std::find(outputs.begin(), outputs.end(), output) != outputs.end();
+  }
+
+  /// For a volume.
+  bool holds(const Place& x) const { return region_of(spec.sampler).outline->contains(x.data()); }
+};
+
+/// Fills in what a term reads, from a problem of that many outputs.
+PINNJET_COLD inline void connect(Subject& term, int dimension, int outputs) {
+  const std::string who = term.spec.who();
+  for (const Partial& component : term.components) {
+    term.derivatives.push_back(expand(component, dimension));
+    require(!term.derivatives.back().empty(), who, " needs a derivative along an axis beyond the ",
+            dimension, " of its points");
+    for (const Derivative& derivative : term.derivatives.back()) {
+      require(derivative.normals.empty() || term.rows.normals > 0, who,
+              " needs a derivative along the normal, but its points have none; sample a boundary");
+      for (int a = 0; a < dimension; ++a) {
+        term.orders[a] = std::max(term.orders[a], derivative.orders[a]);
+      }
+    }
+  }
+  const int read = term.slots / term.rows.members;
+  require(!term.spec.outputs.empty() || read == outputs, who, " reads ", read,
+          " outputs but the problem has ", outputs, "; choose them with on_outputs");
+  for (int slot = 0; slot < term.slots; ++slot) {
+    term.outputs.push_back(term.spec.outputs.empty() ? slot % read
+                                                     : term.spec.outputs[slot % read]);
+    require_at_least(who + ": an output", term.outputs.back(), 0);
+  }
+  require(
+      term.spec.equation_weights.empty() || std::ssize(term.spec.equation_weights) == term.count,
+      who, " has ", term.count, " equations but ", term.spec.equation_weights.size(),
+      " equation weights");
+  std::copy(term.spec.partner.begin(), term.spec.partner.end(), term.shift.begin());
+}
+
+/// Fills in where a term holds. Its data may be known at its own points only, and then it keeps to
+/// those.
+PINNJET_COLD inline void locate(Subject& term, const TermPoints& own) {
+  const Sampler& sampler = term.spec.sampler;
+  const geo::Region& region = region_of(sampler);
+  const int dimension = region.dimension;
+  term.witnesses = own.points();
+  if (sampler.has_region() && region.all([](const geo::Patch& patch) { return !patch.is_cloud; })) {
+    const int parameters = region.patches[0].parameters;
+    Random random = own.random(TermPoints::validating, 0);
+    const Points fresh = sampler.fresh(random, parameters == 0      ? 0
+                                               : region.is_boundary ? 2000
+                                                                    : 6000);
+    try {
+      if (fresh.size() > 0) term.tabulate(fresh);
+      term.kind = region.is_boundary ? Subject::surface : Subject::volume;
+      for (Matrix Points::*part : {&Points::coordinates, &Points::normals}) {
+        Matrix& both = term.witnesses.*part;
+        if (both.size() == 0 || fresh.size() == 0) continue;
+        both.conservativeResize(both.rows() + fresh.size(), Eigen::NoChange);
+        both.bottomRows(fresh.size()) = fresh.*part;
+      }
+    } catch (const std::exception&) {  // such as a target that looks up a table
+      term.kind = Subject::fixed;
+    }
+  }
+  for (Index i = 0; i < term.witnesses.size(); ++i) {
+    term.bounds.include(row_of(term.witnesses.coordinates, i));
+  }
+  if (term.kind == Subject::fixed) return;
+  term.sheets = sheets_of(region.patches, dimension);
+  if (term.kind == Subject::surface) return;
+  term.outline = sheets_of(region.outline->surface, dimension);
+  term.bounds = {{}, {}};
+  std::copy_n(region.outline->min.begin(), dimension, term.bounds.lower.begin());
+  std::copy_n(region.outline->max.begin(), dimension, term.bounds.upper.begin());
+}
+
+/// A residual may read a coordinate, a normal, a column or an unknown that is not there.
+inline void require_good_reads(const Subject& term, const double* record) {
+  const auto check = [&](Record fault, const char* what, auto count, const char* remedy) {
+    if (record[fault] == 0) return;
+    fail(term.spec.who(), " reads ", what, " beyond the ", count, " that it has", remedy);
+  };
+  check(bad_coordinate, "a coordinate", term.rows.dimension, "");
+  check(bad_normal, "a normal component", term.rows.normals, "; sample a boundary");
+  check(bad_data, "a data column", term.rows.data, "; add columns with with_data");
+  check(bad_unknown, "an unknown", term.unknowns.size(), "; declare them with learning");
+}
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

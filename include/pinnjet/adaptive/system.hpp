@@ -1,0 +1,347 @@
+// All rows of one mosaic as a least-squares problem: its residual, products with its Jacobian J,
+// and a factor of JᵀJ.
+#pragma once
+
+#include <pinnjet/adaptive/frontal.hpp>
+#include <pinnjet/adaptive/joint.hpp>
+
+#include <atomic>
+#include <optional>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// A residual holds each group's rows, then each joint's, and last one for each integral.
+class System {
+ public:
+  /// The mosaic must stay where it is, but its weights are not read.
+  System(const Survey& survey, const Mosaic& mosaic, std::vector<Group> all, const Crew& crew)
+      : survey(survey),
+        mosaic(mosaic),
+        crew(crew),
+        joints_(joints_of(survey, mosaic)),
+        members_(mosaic.size()) {
+    Pattern pattern{mosaic.starts, std::ssize(survey.maps), {}};
+    Index rows = 0;
+    for (Group& group : all) groups.emplace_back(std::move(group), mosaic);
+    share(std::ssize(groups), [&](int, Index g) {
+      Rows& own = groups[g];
+      if (!own.term->is_integral()) own.moments = moments_of(own.points, own.measures);
+    });
+    for (const Rows& own : groups) {
+      place(own.chain, own.term->is_integral() ? 0 : own.count_with_moments(), pattern);
+      firsts_.push_back(std::exchange(rows, rows + own.count_with_moments()));
+    }
+    for (const Joint& joint : joints_) {
+      place({joint.cells[0], joint.cells[1]}, joint.count(), pattern);
+      firsts_.push_back(std::exchange(rows, rows + joint.count()));
+    }
+    for (const Subject& term : survey.terms) {
+      if (!term.is_integral()) continue;
+      std::vector<int> chain;
+      for (int k = 0; k < mosaic.size(); ++k) {
+        if (mosaic.cells[k].is_live()) chain.push_back(k);
+      }
+      place(chain, 1, pattern);
+      integrals_.push_back({&term, rows++});
+    }
+    size_ = rows;
+    frontal_.emplace(mosaic.tree, std::move(pattern));
+    for (const Cell& cell : mosaic.cells) weights_.push_back(cell.is_live() ? weight_of(cell) : 0);
+  }
+
+  const Survey& survey;
+  const Mosaic& mosaic;
+  const Crew& crew;
+  std::vector<Rows> groups;
+  bool holds_unknowns = false;
+
+  /// What `prepare` and `factor` will allocate.
+  double bytes() const {
+    double numbers = 0;
+    for (const Rows& rows : groups)
+      numbers += static_cast<double>(rows.count() * (rows.term->seeds() + 8));
+    for (const Joint& joint : joints_)
+      numbers += 2.4 * static_cast<double>(joint.count() * mosaic.basis->size);
+    return 8 * numbers + frontal_->bytes();
+  }
+
+  void prepare() {
+    for_each_block([](Rows& rows, Index) { rows.prepare(); },
+                   [&](Joint& joint, Index) { joint.prepare(mosaic); });
+  }
+
+  /// Takes the residuals and the Jacobian at `x`. Returns a term that is not finite there, if any.
+  const Subject* linearise(const Numbers& x) {
+    std::vector<char> finite(groups.size());
+    share(std::ssize(groups), [&](int, Index g) {
+      finite[g] = static_cast<char>(groups[g].linearise(x, survey.maps));
+    });
+    const auto bad = std::find(finite.begin(), finite.end(), 0);
+    return bad == finite.end() ? nullptr : groups[bad - finite.begin()].term;
+  }
+
+  /// Scales the rows for the present Jacobian, and outputs of the given sizes.
+  void equilibrate(const Numbers& scales) {
+    const auto least = [&](const auto& cells) {
+      double weight = infinity;
+      for (const int k : cells) weight = std::min(weight, weights_[k]);
+      return weight;
+    };
+    for_each_block(
+        [&](Rows& rows, Index) { rows.equilibrate(scales, least(rows.chain)); },
+        [&](Joint& joint, Index) { joint.factor = least(joint.cells) / scales[joint.output]; });
+    for (Integral& integral : integrals_) {
+      double size = 0;
+      for (const Rows& rows : groups) {
+        for (Index i = 0; rows.term == integral.term && i < rows.count(); ++i) {
+          if (rows.inverse_sizes[i] > 0) size += std::abs(rows.factors[i]) / rows.inverse_sizes[i];
+        }
+      }
+      size = size > 0 ? size : std::abs(integral.term->spec.integral);
+      integral.factor = size > 0 ? std::sqrt(dot(weights_, weights_) / mosaic.size()) / size : 0;
+    }
+  }
+
+  /// Makes the problem one that `x` solves when `share` is 0, and the true one when it is 1.
+  void weaken(const Numbers& x, double share) {
+    linearise(x);
+    for (Rows& rows : groups) {
+      if (rows.term->is_integral()) continue;
+      rows.origin.assign(rows.count(), 0);
+      add_multiple(1 - share, rows.residuals.data(), rows.origin.data(), rows.count());
+    }
+  }
+
+  /// The weighted residual at the `x` of the last linearisation.
+  Numbers residual(const Numbers& x) {
+    return assemble(x, true, [](const Rows& rows, double* out) {
+      add_products(rows.factors.data(), rows.residuals.data(), out, rows.count());
+    });
+  }
+
+  /// J v.
+  Numbers apply(const Numbers& v) {
+    return assemble(v, false, [&](const Rows& rows, double* out) { rows.apply(v, out); });
+  }
+
+  /// Jᵀ r.
+  Numbers transposed(Numbers r) {
+    for (const Integral& integral : integrals_) {
+      for (std::size_t g = 0; g < groups.size(); ++g) {
+        if (groups[g].term != integral.term) continue;
+        std::fill_n(&r[firsts_[g]], groups[g].count(), integral.factor * r[integral.row]);
+      }
+    }
+    const Index unknowns = std::ssize(survey.maps);
+    Numbers out(mosaic.weights.size()), own_unknowns(mosaic.size() * unknowns);
+    share(mosaic.size(), [&](int, Index job) {
+      const int cell = static_cast<int>(job);
+      for (const Member& member : members_[cell]) {
+        const Index j = member.block - std::ssize(groups);
+        if (j < 0) {
+          groups[member.block].add_transposed(cell, &r[firsts_[member.block]], out,
+                                              own_unknowns.data() + cell * unknowns);
+        } else if (j < std::ssize(joints_)) {
+          const Joint& joint = joints_[j];
+          for (Index i = 0; i < joint.count(); ++i) {
+            add_multiple(joint.factor * r[firsts_[member.block] + i], joint.rows[member.side][i],
+                         &out[mosaic.cells[cell].offsets[joint.output]], mosaic.basis->size);
+          }
+        }
+      }
+    });
+    for (int k = 0; k < mosaic.size() && !holds_unknowns; ++k) {
+      add_multiple(1, own_unknowns.data() + k * unknowns, out.data() + mosaic.starts.back(),
+                   unknowns);
+    }
+    return out;
+  }
+
+  void factor() {
+    for (Integral& integral : integrals_) {
+      Numbers unit(size_);
+      unit[integral.row] = 1;
+      integral.slopes = transposed(unit);
+    }
+    std::vector<Dense> scratch(crew.workers());
+    frontal_->factor(crew, [&](int worker, int cell, const Frontal::AddRows& add) {
+      for (const Member& member : members_[cell]) hand_over(cell, member, scratch[worker], add);
+    });
+  }
+
+  /// (JᵀJ)⁻¹ v, for the Jacobian that was last factored.
+  Numbers precondition(Numbers v) {
+    frontal_->solve(crew, v);
+    return v;
+  }
+
+  /// A sum of squares of rows, as the size of a typical equilibrated residual.
+  double typical(double squares) const { return std::sqrt(squares / dot(weights_, weights_)); }
+
+  /// For each cell, the squares of the equilibrated jumps across its faces.
+  Numbers jumps(const Numbers& r) const {
+    Numbers squares(mosaic.size());
+    for (std::size_t j = 0; j < joints_.size(); ++j) {
+      const double* const own = &r[firsts_[groups.size() + j]];
+      const auto [a, b] = joints_[j].cells;
+      const double sum =
+          dot(own, own, joints_[j].count()) / std::pow(std::min(weights_[a], weights_[b]), 2);
+      squares[a] += sum / 2;
+      squares[b] += sum / 2;
+    }
+    return squares;
+  }
+
+  /// The equilibrated misfit of each integral condition.
+  std::vector<std::pair<const Subject*, double>> integral_misfits(const Numbers& r) const {
+    std::vector<std::pair<const Subject*, double>> all;
+    for (const Integral& integral : integrals_) {
+      all.emplace_back(integral.term, typical(mosaic.size() * std::pow(r[integral.row], 2)));
+    }
+    return all;
+  }
+
+  void share(Index jobs, const std::function<void(int, Index)>& work) const {
+    crew.share(jobs, work, mosaic.weights.size() > 400);
+  }
+
+ private:
+  /// A cell's part in a group, a joint or an integral, which are numbered in that order.
+  struct Member {
+    Index block;
+    int side, sides;
+    std::array<int, 2> links;
+  };
+
+  struct Integral {
+    const Subject* term;
+    Index row;
+    double factor = 0;
+    Numbers slopes{};
+  };
+
+  void place(const std::vector<int>& chain, Index rows, Pattern& pattern) {
+    const int sides = static_cast<int>(chain.size());
+    for (int side = 0, before = -1; side < sides; ++side) {
+      const int after = side + 1 < sides && rows > 0 ? static_cast<int>(pattern.links.size()) : -1;
+      if (after >= 0) pattern.links.push_back({chain[side], chain[side + 1], rows});
+      members_[chain[side]].push_back(
+          {blocks_, side, sides, {std::exchange(before, after), after}});
+    }
+    ++blocks_;
+  }
+
+  /// Equilibration hides what a small cell does to the large ones through its highest derivatives.
+  /// This gives half of that back, so that the sum of squares is like the operator's energy.
+  double weight_of(const Cell& cell) const {
+    double steepest = 1;
+    for (int a = 0; a < survey.dimension; ++a) {
+      const double ratio = mosaic.bounds().width(a) / cell.tile.bounds.width(a);
+      steepest = std::max(steepest, std::pow(ratio, survey.order(a)));
+    }
+    return std::sqrt(steepest * cell.tile.bounds.share_of(mosaic.bounds()));
+  }
+
+  void for_each_block(const std::function<void(Rows&, Index)>& of_group,
+                      const std::function<void(Joint&, Index)>& of_joint) {
+    share(std::ssize(firsts_), [&](int, Index b) {
+      const Index j = b - std::ssize(groups);
+      j < 0 ? of_group(groups[b], firsts_[b]) : of_joint(joints_[j], firsts_[b]);
+    });
+  }
+
+  /// A vector of rows. Joints are linear, and an integral sums what its groups give.
+  Numbers assemble(const Numbers& x, bool with_targets,
+                   const std::function<void(const Rows&, double*)>& of_group) {
+    Numbers out(size_);
+    for_each_block(
+        [&](Rows& rows, Index first) {
+          of_group(rows, &out[first]);
+          rows.append_moments(&out[first]);
+        },
+        [&](Joint& joint, Index first) {
+          for (int side = 0; side < 2; ++side) {
+            const double* const own = &x[mosaic.cells[joint.cells[side]].offsets[joint.output]];
+            for (Index i = 0; i < joint.count(); ++i) {
+              out[first + i] += joint.factor * dot(joint.rows[side][i], own, mosaic.basis->size);
+            }
+          }
+        });
+    for (const Integral& integral : integrals_) {
+      double sum = with_targets ? -integral.term->spec.integral : 0;
+      for (std::size_t g = 0; g < groups.size(); ++g) {
+        for (Index i = 0; groups[g].term == integral.term && i < groups[g].count(); ++i) {
+          sum += std::exchange(out[firsts_[g] + i], 0);
+        }
+      }
+      out[integral.row] = integral.factor * sum;
+    }
+    return out;
+  }
+
+  void hand_over(int cell, const Member& member, Dense& dense, const Frontal::AddRows& add) const {
+    const double factor = std::sqrt(member.sides);
+    const bool with_unknowns = member.side == 0 && !holds_unknowns;
+    const Index unknowns = std::ssize(survey.maps), j = member.block - std::ssize(groups);
+    if (j >= std::ssize(joints_)) {
+      const Numbers& slopes = integrals_[j - std::ssize(joints_)].slopes;
+      const Index own = mosaic.starts[cell + 1] - mosaic.starts[cell];
+      dense.reset(1, own + unknowns);
+      add_multiple(factor, &slopes[mosaic.starts[cell]], dense[0], own);
+      add_multiple(factor, slopes.data() + mosaic.starts.back(), dense[0] + own, unknowns);
+      add({dense.part(0, 0, 1, own), 0, with_unknowns ? dense[0] + own : nullptr, member.links});
+    } else if (j >= 0) {
+      const Joint& joint = joints_[j];
+      dense.reset(joint.count(), mosaic.basis->size);
+      for (Index i = 0; i < joint.count(); ++i) {
+        add_multiple(factor * joint.factor, joint.rows[member.side][i], dense[i], dense.columns());
+      }
+      add({dense.part(0, 0, dense.rows(), dense.columns()),
+           mosaic.cells[cell].offsets[joint.output] - mosaic.starts[cell], nullptr, member.links});
+    } else if (const Rows& rows = groups[member.block]; !rows.term->is_integral()) {
+      for (int e = 0; e < rows.term->count; ++e) hand_over(cell, member, rows, e, dense, add);
+    }
+  }
+
+  void hand_over(int cell, const Member& member, const Rows& rows, int e, Dense& dense,
+                 const Frontal::AddRows& add) const {
+    const double factor = std::sqrt(member.sides);
+    const bool with_unknowns = member.side == 0 && !holds_unknowns && !rows.term->unknowns.empty();
+    const Index unknowns = with_unknowns ? std::ssize(survey.maps) : 0;
+    const Index moments = std::ssize(rows.moments);
+    const auto [begin, end] = rows.reach(cell, e);
+    Dense left(moments, rows.size()), sums(moments, end - begin);
+    for (Index k = 0; k < moments; ++k) std::copy_n(rows.moments[k].data(), rows.size(), left[k]);
+    Numbers more_sums(moments * unknowns);
+    for (Index first = 0; first < rows.size(); first += gram_depth) {
+      const Index count = std::min(gram_depth, rows.size() - first);
+      dense.reshape(count, end - begin + max_modes);
+      const Block<double> block = dense.part(0, 0, count, end - begin);
+      rows.write(cell, e, first, factor, block);
+      const Numbers more =
+          rows.unknown_columns(e, first, with_unknowns ? count : 0, factor, unknowns);
+      add({block, begin, with_unknowns ? more.data() : nullptr, member.links,
+           e * rows.size() + first});
+      multiply<double>({left[0] + first, left.stride(), dense[0], dense.stride(), sums[0],
+                        sums.stride(), count, true},
+                       moments, end - begin);
+      for (Index i = 0; with_unknowns && i < moments * count; ++i) {
+        add_multiple(left[i / count][first + i % count], &more[i % count * unknowns],
+                     &more_sums[i / count * unknowns], unknowns);
+      }
+    }
+    add({sums.part(0, 0, moments, end - begin), begin, with_unknowns ? more_sums.data() : nullptr,
+         member.links, rows.count() + e * moments});
+  }
+
+  std::vector<Joint> joints_;
+  std::vector<Integral> integrals_;
+  std::vector<std::vector<Member>> members_;  // of each cell
+  std::vector<Index> firsts_;                 // the first row of each group and joint
+  Index size_ = 0, blocks_ = 0;
+  Numbers weights_;  // of each cell's rows
+  std::optional<Frontal> frontal_;
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -1,0 +1,140 @@
+// A look between the nodes. A source narrower than their spacing leaves no trace in a fit, so the
+// terms are also evaluated at the user's own points and at fresh ones.
+#pragma once
+
+#include <pinnjet/adaptive/blame.hpp>
+#include <pinnjet/adaptive/start.hpp>
+
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+class Witnesses {
+ public:
+  /// `origin` is as for `System::weaken`, and empty for the true problem.
+  Witnesses(const Survey& survey, const Mosaic& mosaic, const Crew& crew, const Numbers& scales)
+      : survey_(survey), mosaic_(mosaic), crew_(crew), scales_(scales) {}
+
+  /// Adds blame where a witness has a residual far above those at its cell's nodes.
+  void check(std::vector<Blame>& blames) const {
+    for (const Subject& term : survey_.terms) {
+      if (term.kind == Subject::fixed || term.is_integral()) continue;
+      if (term.kind == Subject::surface && survey_.dimension == 1) continue;
+      std::vector<Finding> worst(mosaic_.size());
+      for (const Finding& finding : look(term, chosen(term))) {
+        // A point in a tile that was thought empty speaks against that tile.
+        const int tile = mosaic_.tree.nearest(finding.x, [](int) { return true; });
+        const int k = term.is_equation() ? tile : finding.cell;
+        if (finding.residual > worst[k].residual) worst[k] = finding;
+      }
+      for (int k = 0; k < mosaic_.size(); ++k) {
+        const Finding& finding = worst[k];
+        if (finding.residual <= 100 * blames[finding.cell].whole + 1e-13) continue;
+        for (const int axis : narrow_axes(term, finding)) {
+          blames[k].rough[axis] = std::max(blames[k].rough[axis], finding.residual / 4);
+        }
+        if (finding.residual / 4 < blames[k].largest) continue;
+        blames[k].whole = blames[k].largest = std::max(blames[k].whole, finding.residual / 4);
+        blames[k].term = &term;
+        blames[k].peak = finding.x;
+      }
+    }
+  }
+
+ private:
+  struct Finding {
+    Place x{}, normal{};
+    int cell = 0;
+    double residual = 0;
+  };
+
+  /// Those in the mosaic. A thin slab has few, so it borrows places from other times.
+  Points chosen(const Subject& term) const {
+    const int time = survey_.time;
+    if (time < 0) return term.witnesses;
+    const Bounds& slab = mosaic_.bounds();
+    const Points& all = term.witnesses;
+    std::vector<Index> rows;
+    for (Index i = 0; i < all.size(); ++i) {
+      const double t = all.coordinates(i, time);
+      if (t >= slab.lower[time] && t <= slab.upper[time]) rows.push_back(i);
+    }
+    const bool lasts = std::all_of(term.sheets.begin(), term.sheets.end(), [&](const Sheet& sheet) {
+      return sheet.bounds().width(time) > 0 && (sheet.is_whole() || term.is_equation());
+    });
+    const Index native = std::ssize(rows);
+    const Index wanted = survey_.dimension == 1 || !lasts ? 0 : term.is_equation() ? 384 : 32;
+    Random random(std::bit_cast<std::uint64_t>(slab.upper[time]));
+    while (std::ssize(rows) < wanted) rows.push_back(random.below(all.size()));
+    Points points = all.select(rows);
+    for (Index i = native; i < points.size(); ++i) {
+      Place x = row_of(points.coordinates, i);
+      x[time] = slab.at(time, random.uniform(-1, 1));
+      if (term.bounds.holds(x) && (!term.is_equation() || term.holds(x))) {
+        points.coordinates(i, time) = x[time];
+      }
+    }
+    return points;
+  }
+
+  std::vector<Finding> look(const Subject& term, const Points& points) const {
+    if (points.size() == 0) return {};
+    Collocation collocation(survey_, mosaic_);
+    collocation.scatter(term, points);
+    std::vector<Rows> groups = rows_of(collocation, mosaic_, crew_);
+    crew_.share(
+        std::ssize(groups),
+        [&](int /*worker*/, Index g) {
+          groups[g].linearise(mosaic_.weights, survey_.maps);
+          groups[g].equilibrate(scales_, 1);
+        },
+        points.size() > 200);
+    std::vector<Finding> findings;
+    for (const Rows& rows : groups) {
+      Finding worst{.cell = rows.cells[0]};
+      for (Index i = 0; i < rows.count(); ++i) {
+        const double residual = std::abs(rows.residuals[i]) * rows.inverse_sizes[i];
+        if (!is_finite(residual) || residual <= worst.residual) continue;
+        const Index p = i % rows.size();
+        worst = {rows.points[p], rows.normals.empty() ? Place{} : rows.normals[p], worst.cell,
+                 residual};
+      }
+      if (worst.residual > 0) findings.push_back(worst);
+    }
+    return findings;
+  }
+
+  /// The axes along which the residual is gone a short way off, on one side at least.
+  std::vector<int> narrow_axes(const Subject& term, const Finding& finding) const {
+    const int d = survey_.dimension;
+    const Bounds& frame = mosaic_.cells[finding.cell].frame;
+    const bool curved = std::count(finding.normal.begin(), finding.normal.end(), 0.0) < 2;
+    std::vector<int> axes, fallback;
+    for (int a = 0; a < d; ++a) {
+      if (finding.normal[a] != 0) {
+        if (curved) fallback.push_back(a);
+        continue;
+      }
+      if (a != survey_.time || d == 1) fallback.push_back(a);
+      double least = infinity;
+      for (const double step : {-0.15, 0.15}) {
+        Place x = finding.x;
+        x[a] += step * frame.width(a);
+        if (!frame.holds(x) || !term.bounds.holds(x) || (term.is_equation() && !term.holds(x)))
+          continue;
+        const auto seen =
+            look(term, {matrix_of({x}, d), matrix_of({finding.normal}, term.rows.normals)});
+        least = std::min(least, seen.empty() ? 0 : seen[0].residual);
+      }
+      if (least < 0.03 * finding.residual) axes.push_back(a);
+    }
+    return axes.empty() ? fallback : axes;
+  }
+
+  const Survey& survey_;
+  const Mosaic& mosaic_;
+  const Crew& crew_;
+  const Numbers& scales_;
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -119,7 +119,7 @@ Term<detail::Match<Outputs>> observations(const std::string& name, const Matrix&
   detail::require(values.cols() == Outputs, "term '", name, "': the values have ", values.cols(),
                   " columns; write observations<", values.cols(), ">(...)");
   try {
-    return {{name, Points(coordinates, {}, values)}, {}};
+    return {{.name = name, .sampler = Points(coordinates, {}, values), .is_observed = true}, {}};
   } catch (const InvalidArgument& error) {
     detail::fail("term '", name, "': ", error.what());
   }

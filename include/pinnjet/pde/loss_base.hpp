@@ -17,6 +17,8 @@ struct TermLoss {
   double weight = 1;
   bool squared = true;  ///< a mean of squares, unlike an energy, an integral or slope recovery
   std::optional<double> fresh{};  ///< in a report: the same on points that were never trained on
+  /// In a solver's report on observations: the root mean square of their noise, given or estimated.
+  std::optional<double> noise{};
 };
 
 namespace detail {

@@ -32,6 +32,8 @@ struct TermSpec {
   std::vector<double> partner{};  // the shift from each point to the second of its pair
   Index batch = 0;
   Index redraw_every = 0;
+  bool is_observed = false;  // its residuals are errors of measurement
+  Matrix noise{};            // a row for each point, and one column or one for each residual
 
   std::string who() const { return "term '" + name + "'"; }
 };
@@ -115,6 +117,31 @@ class [[nodiscard]] Term {
     detail::require(spec_->sampler.is_random(), spec_->who(),
                     " cannot be resampled: its sampler always gives the same points");
     return with(&detail::TermSpec::redraw_every, every);
+  }
+
+  /// The standard deviation of the readings' errors. `solve` and `solve_adaptive` then hold the
+  /// equations, and fit these readings no closer than that. It makes any term on given points one
+  /// of observations.
+  Term noise(double sigma) const {
+    return noise(Matrix::Constant(spec_->sampler.size(), 1, sigma));
+  }
+
+  /// One for each reading: a row for each point, with one column or one for each residual.
+  Term noise(const Matrix& sigmas) const {
+    constexpr int residuals = detail::ResidualKernel<double, R, Unknowns>::equations;
+    detail::require(!spec_->sampler.has_region(), spec_->who(),
+                    " has no readings to give the noise of; use observations, or given points");
+    detail::require(sigmas.rows() == spec_->sampler.size() &&
+                        (sigmas.cols() == 1 || sigmas.cols() == residuals),
+                    spec_->who(), ": the noise is ", sigmas.rows(), " x ", sigmas.cols(),
+                    " but the readings are ", spec_->sampler.size(), " x ", residuals);
+    for (Index i = 0; i < sigmas.size(); ++i)
+      detail::require_positive(spec_->who() + ": the noise", sigmas(i));
+    return with(&detail::TermSpec::noise, sigmas).with(&detail::TermSpec::is_observed, true);
+  }
+
+  Term noise(const std::vector<double>& sigmas) const {
+    return noise(Matrix(Eigen::Map<const Vector>(sigmas.data(), std::ssize(sigmas))));
   }
 
  private:

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <pinnjet/backend/backend.hpp>
+#include <pinnjet/core/matrix.hpp>
 
+#include <any>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace pinnjet {
 
@@ -14,6 +18,23 @@ struct AdaptiveOptions {
   bool continuation = true;  ///< false keeps to what Gauss–Newton finds from the first guess
   std::size_t memory = 0;    ///< the most bytes for one fit; 0 is half of the machine's
 };
+
+/// Made by `starting_from`. Its members are not API.
+struct StartingPoint {
+  std::function<Matrix(const Matrix&)> predict{};  // empty to start afresh
+  std::any source{};                               // a copy of the network or the field
+  int inputs = 0, outputs = 0;
+};
+
+template <class Model>
+requires requires(const Model& model, const Matrix& points) {
+  { model.predict(points) } -> std::same_as<Matrix>;
+  { model.inputs() + model.outputs() } -> std::same_as<int>;
+}
+StartingPoint starting_from(const Model& model) {
+  return {[model](const Matrix& points) { return model.predict(points); }, model, model.inputs(),
+          model.outputs()};
+}
 
 struct SolveOptions {
   /// For `solve_adaptive`, the relative L2 error to reach, by its estimate. `solve` stops once the
@@ -25,6 +46,9 @@ struct SolveOptions {
   Compute compute{};
   bool quiet = false;  ///< keeps warnings in the report, off the standard error stream
   AdaptiveOptions adaptive{};
+  /// An earlier answer to start from, for a sweep over a parameter: `starting_from(network)` or
+  /// `starting_from(field)`. The unknowns start from their values in the problem.
+  StartingPoint start{};
 };
 
 }  // namespace pinnjet

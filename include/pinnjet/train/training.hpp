@@ -27,6 +27,13 @@ struct TrainOptions {
   bool quiet = false;    ///< keeps warnings in the report, off the standard error stream
 };
 
+/// What a solver found for an unknown.
+struct UnknownEstimate {
+  std::string name;
+  double value = 0;
+  double standard_error = 0;  ///< from the observations' noise; infinite if it is not determined
+};
+
 struct Report {
   Stop reason = Stop::running;
   std::string message;  ///< the reason in words
@@ -39,6 +46,8 @@ struct Report {
   std::string description;  ///< the optimiser, backend, instruction set, threads and ranks
   /// The estimated relative L2 error, the worst over the outputs; infinite if unknown.
   double error = std::numeric_limits<double>::infinity();
+  std::vector<UnknownEstimate> unknowns{};  ///< from `solve` and `solve_adaptive`, as declared
+  Matrix correlations{};                    ///< between the errors of those
 };
 
 class Training;

@@ -63,7 +63,9 @@ class NtkWeighting {
   }
 
   static double weight_of(const Training& training, const std::string& name) {
-    return std::ranges::find(training.terms(), name, &TermLoss::name)->weight;
+    const auto& terms = training.terms();
+    const auto named = [&](const TermLoss& term) { return term.name == name; };
+    return std::find_if(terms.begin(), terms.end(), named)->weight;
   }
 
   NtkWeightingOptions options_;

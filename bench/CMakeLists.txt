@@ -16,6 +16,17 @@ if(NOT TARGET pinnjet::cuda)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
 endif()
 
+list(FILTER sources EXCLUDE REGEX "/adaptive\\.cpp$")
+if(TARGET examples_support)
+  pinnjet_program(bench_adaptive GROUP benchmarks SOURCES adaptive.cpp FILE adaptive
+                  LINK examples_support pinnjet::io)
+  target_include_directories(bench_adaptive PRIVATE "${PROJECT_SOURCE_DIR}")
+  if(NOT PINNJET_QUICK_BUILD AND CMAKE_BUILD_TYPE MATCHES "Rel")
+    add_test(NAME adaptive_accuracy COMMAND bench_adaptive --check)
+    set_tests_properties(adaptive_accuracy PROPERTIES TIMEOUT 900 RUN_SERIAL ON)
+  endif()
+endif()
+
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   set(libraries pinnjet::io $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>)

@@ -10,6 +10,7 @@
 #include <array>
 #include <complex>
 #include <functional>
+#include <string>
 #include <vector>
 
 namespace bench {
@@ -19,8 +20,9 @@ namespace pj = pinnjet;
 /// The leading outputs at some points.
 struct Answer {
   pj::Matrix points, values;
-  double offset = 0;  // errors are relative to the values less this
-  bool is_rough = false;
+  double offset = 0;      // errors are relative to the values less this
+  bool is_rough = false;  // or missing, so that only a tighter run shows a small error
+  std::string file{};     // that holds the points and the values, if they are not here
 };
 
 template <pj::PointFunction F>

@@ -26,11 +26,11 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  if(name STREQUAL "minimal") # stands alone, as in the README
-    pinnjet_program(minimal GROUP examples SOURCES "${source}")
-    add_test(NAME example_minimal COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:minimal> -P
-                                          "${PROJECT_SOURCE_DIR}/tests/examples/check_minimal.cmake")
-    set_tests_properties(example_minimal PROPERTIES LABELS examples TIMEOUT 300 RUN_SERIAL ON)
+  if(name MATCHES "^(minimal|adaptive)$") # these stand alone, as in the README
+    pinnjet_program(${name} GROUP examples SOURCES "${source}")
+    add_test(NAME example_${name} COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:${name}> -P
+                                          "${PROJECT_SOURCE_DIR}/tests/examples/check_${name}.cmake")
+    set_tests_properties(example_${name} PROPERTIES LABELS examples TIMEOUT 300 RUN_SERIAL ON)
     continue()
   endif()
   pinnjet_includes(analyses "${source}" "pinnjet/analysis")
@@ -59,6 +59,10 @@ foreach(source IN LISTS sources)
     pinnjet_program(${name}-cuda SOURCES "${for_nvcc}" LINK ${libraries} UNCHECKED)
   endif()
 endforeach()
+
+if(PINNJET_QUICK_BUILD) # unoptimised, the adaptive solver would run out of time
+  target_compile_options(adaptive PRIVATE -O1)
+endif()
 
 # Runs a diagnostic example at tiny sizes. `member` names a number that its last run must have.
 function(add_diagnostic_test example member)

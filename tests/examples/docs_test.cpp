@@ -33,9 +33,11 @@ void check_blocks(const std::string& page, const std::string& program) {
 }  // namespace
 
 TEST_CASE("the docs quote the examples") {
-  check_blocks("README.md", "examples/minimal.cpp");
+  check_blocks("README.md", "examples/adaptive.cpp");
   check_blocks("docs/from-deepxde.md", "examples/minimal.cpp");
   check_blocks("docs/tutorial.md", "examples/problems/tutorial.cpp");
-  const std::string minimal = project_file("examples/minimal.cpp");
-  CHECK(std::count(minimal.begin(), minimal.end(), '\n') <= 40);
+  for (const char* path : {"examples/adaptive.cpp", "examples/minimal.cpp"}) {
+    const std::string program = project_file(path);
+    CHECK(std::count(program.begin(), program.end(), '\n') <= 40);
+  }
 }

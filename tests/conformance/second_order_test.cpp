@@ -151,6 +151,13 @@ TEST_CASE("the Jacobian's products agree with differences of the residuals") {
   CHECK(distance(found, products(turned.transpose(), turned.transpose())) < 1e-7);
   jacobian.row_squares(loss.point(), r.data());
   CHECK(distance(received(backend, r, false).transpose(), found.diagonal()) < 1e-12);
+
+  const double network = turned.topRows(size - 2).squaredNorm();
+  CHECK(jacobian.equalise_units(loss.point()) == Approx(network));
+  for (const pj::Index k : {size - 2, size - 1})
+    turned.row(k) *= std::sqrt(0.1 * network) / turned.row(k).norm();
+  jacobian.parameter_gram(loss.point(), small);
+  CHECK(distance(received(backend, small, true), products(turned, turned)) < 1e-7);
 }
 
 TEST_CASE("the tangent pass agrees with differences of the gradient") {

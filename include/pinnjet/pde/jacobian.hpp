@@ -51,6 +51,7 @@ class Jacobian {
   Index position(int term, Index point, Index equation = 0) const {
     return starts_[term] + equation * span(term) + point;
   }
+  Index first_point(int term) const { return loss_.compiled_[term].first; }
   Index points(int term) const { return loss_.compiled_[term].count; }
   Index equations(int term) const { return loss_.compiled_[term].program.output.rows; }
 
@@ -95,6 +96,45 @@ class Jacobian {
       backend().for_each(parameters(), AddScaled<T, double>{factor, sum, out, 1});
     }
     sum_ranks(out, parameters());
+    apply_units(out);
+  }
+
+  /// Multiplies the unknowns' entries of a vector, or their rows of a panel, by their units.
+  void apply_units(double* values, Index stride = 1, Index columns = 1) {
+    const Index first = parameters() - std::ssize(loss_.units);
+    for (Index k = 0; k < std::ssize(loss_.units); ++k) {
+      backend().for_each(columns, MultiplyBy{loss_.units[k], values + (first + k) * stride});
+    }
+  }
+
+  /// Gives each unknown the unit in which its column of J has a tenth of the squared length of all
+  /// the network's together. Returns the latter.
+  double equalise_units(const T* x) {
+    const Index count = std::ssize(loss_.unknowns().thetas), network = parameters() - count;
+    loss_.units.clear();
+    const DenseMatrix<B> sums(count + 1, panel_columns_);
+    for (Index first = 0; first < entries_;) {
+      const Block<double> panel = fill(x, first, panels_[0]);
+      for (Index k = 0; k <= count; ++k) {
+        const Block<double> rows = k < count ? part_of(panel, network + k, 0, 1, panel.points)
+                                             : part_of(panel, 0, 0, network, panel.points);
+        const Block<double> to = part_of(sums.block(), k, 0, 1, panel.points);
+        backend().for_each_pack(to, AddPointDot<double>{rows, rows, to});
+      }
+      first += panel.points;
+    }
+    std::vector<double> squares(count + 1);
+    for (Index k = 0; k <= count; ++k) {
+      for (const double part : to_host(backend(), sums.block().at(k, 0), panel_columns_)) {
+        squares[k] += part;
+      }
+    }
+    if (loss_.needs_host()) transport.sum(squares);
+    for (Index k = 0; k < count; ++k) {
+      const double unit = std::sqrt(0.1 * squares[count] / squares[k]);
+      loss_.units.push_back(is_finite(unit) && unit > 0 ? unit : 1);
+    }
+    return squares[count];
   }
 
   /// JᵀJ, summed over the ranks, into the lower triangle of `gram`.
@@ -230,6 +270,7 @@ class Jacobian {
       backend().for_each(parameters(),
                          AddScaled<T, double>{slope, loss_.spare_.data(), to.data, to.stride});
     }
+    apply_units(panel.data(), panel.block().stride, end - first);
     return part_of(panel.block(), 0, 0, parameters(), end - first);
   }
 

@@ -70,4 +70,11 @@ struct Widen {
   }
 };
 
+struct MultiplyBy {
+  double factor;
+  double* values;
+
+  PINNJET_HD void operator()(Index i) const { values[i] *= factor; }
+};
+
 }  // namespace pinnjet::detail

@@ -27,15 +27,28 @@ class Loss final : public LossBase {
   using Scalar = T;
   using BackendType = B;
 
+  /// `edit` may change each term's settings.
   template <Network Net, class... Terms>
   PINNJET_COLD Loss(Net& net, Problem<Terms...>& problem, std::uint64_t seed,
-                    const Compute& compute)
+                    const Compute& compute, void (*edit)(TermSpec&) = nullptr)
       : engine_(compute), network_(net.parameters()), architecture_(net.name()) {
     unknowns_ = &unknowns_of(problem);
     const std::vector<SlopeRecovery> recoveries = slope_recovery_of(net);
     scalars_ = Buffer<B, TermScalars>(sizeof...(Terms) + recoveries.size());
-    std::apply([&](const Terms&... term) { (add_term(net, term, seed), ...); }, problem.terms());
+    std::apply([&](const Terms&... term) { (add_term(net, term, seed, edit), ...); },
+               problem.terms());
     allocate(recoveries);
+  }
+
+  /// Of any number of terms of one kind, on fixed points.
+  template <Network Net, class R>
+  PINNJET_COLD Loss(Net& net, const std::vector<Term<R>>& terms, UnknownSet& unknowns,
+                    const Compute& compute)
+      : engine_(compute), network_(net.parameters()), architecture_(net.name()) {
+    unknowns_ = &unknowns;
+    scalars_ = Buffer<B, TermScalars>(std::ssize(terms));
+    for (const Term<R>& term : terms) add_term(net, term, 0, nullptr);
+    allocate({});
   }
 
   // What an optimiser uses; see `Differentiable`.
@@ -120,6 +133,18 @@ class Loss final : public LossBase {
     return residuals_at(point(), term, table);
   }
 
+  PINNJET_COLD Matrix residuals_at(const T* x, int term, const Matrix& table) {
+    engine_.bank.prepare(backend(), x);
+    const Compiled& compiled = compiled_[term];
+    backend().zero(records_.data(), records_.size());
+    std::vector<Matrix> result =
+        engine_.tabulate(compiled.program, table, compiled.per_tile, x, 1,
+                         records_.data() + Index{term} * record_size, record_stride_);
+    sum_workers(nullptr);
+    report_bad_reads();
+    return std::move(result[0]);
+  }
+
   PINNJET_COLD double size_on(int term, const Points& at) override {
     constexpr double growth = 1e-3;
     backend().download(staged_.data(), point(), size());
@@ -163,9 +188,10 @@ class Loss final : public LossBase {
 
   template <class Net, class R, int Unknowns, int Members>
   PINNJET_COLD void add_term(const Net& net, const Term<R, Unknowns, Members>& term,
-                             std::uint64_t seed) {
+                             std::uint64_t seed, void (*edit)(TermSpec&)) {
     using Kernel = ResidualKernel<T, R, Unknowns>;
-    const TermSpec& spec = term.spec();
+    TermSpec spec = term.spec();
+    if (edit != nullptr) edit(spec);
     const TileRows rows = open_term(spec, seed, Kernel::equations);
     Compiled& compiled = compiled_.back();
     Program<T, B>& program = compiled.program;
@@ -237,18 +263,6 @@ class Loss final : public LossBase {
     host_losses_.resize(1 + terms);
     if (needs_host()) message_.resize(record_stride_ + 2 + size());
     absorb();
-  }
-
-  PINNJET_COLD Matrix residuals_at(const T* x, int term, const Matrix& table) {
-    engine_.bank.prepare(backend(), x);
-    const Compiled& compiled = compiled_[term];
-    backend().zero(records_.data(), records_.size());
-    std::vector<Matrix> result =
-        engine_.tabulate(compiled.program, table, compiled.per_tile, x, 1,
-                         records_.data() + Index{term} * record_size, record_stride_);
-    sum_workers(nullptr);
-    report_bad_reads();
-    return std::move(result[0]);
   }
 
   void require_same_layout() const {

@@ -77,6 +77,9 @@ class LossBase {
   const TermPoints& points(int term) const { return points_[term]; }
   const UnknownSet& unknowns() const { return *unknowns_; }
 
+  /// Publishes to another problem's unknowns, which are declared alike.
+  void share_unknowns(UnknownSet& unknowns) { unknowns_ = &unknowns; }
+
   /// The position of a term, among all or among those with points.
   int find(const std::string& name, bool sampled = true) const {
     std::string names;
@@ -165,6 +168,12 @@ class LossBase {
 
   /// Whether each sum over ranks also checks that they have the same parameters, bit for bit.
   bool compare_ranks = false;
+
+  /// The Jacobian measures each unknown's θ in its unit, so 0 holds it. With none they are all 1.
+  std::vector<double> units;
+
+  /// Whether Gauss–Newton chooses those units at each step.
+  bool adapts_units = false;
 
  protected:
   virtual void send_weight(int term) = 0;

@@ -121,7 +121,7 @@ class [[nodiscard]] Term {
 
   /// The standard deviation of the readings' errors. `solve` and `solve_adaptive` then hold the
   /// equations, and fit these readings no closer than that. It makes any term on given points one
-  /// of observations.
+  /// of observations. `train` ignores it, and goes by the weights alone.
   Term noise(double sigma) const {
     return noise(Matrix::Constant(spec_->sampler.size(), 1, sigma));
   }

@@ -12,6 +12,7 @@
 #include <cmath>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace pinnjet {
 
@@ -96,13 +97,37 @@ class GaussNewton final : public Stepper {
   /// The point moved by `length` times `direction`.
   const T* moved(double length, const Vector& direction) {
     backend_.copy(trial_.data(), f_.point(), p_.size);
-    backend_.for_each(p_.size, AddScaled<double, T>{length, direction.data(), trial_.data(), 1});
+    const Index plain = p_.size - std::ssize(f_.units);
+    backend_.for_each(plain, AddScaled<double, T>{length, direction.data(), trial_.data(), 1});
+    for (Index i = plain; i < p_.size; ++i) {
+      backend_.for_each(1, AddScaled<double, T>{length * f_.units[i - plain], direction.data() + i,
+                                                trial_.data() + i, 1});
+    }
     return trial_.data();
+  }
+
+  /// Marquardt's scaling, for the unknowns alone. One that has little effect so far would leap, so
+  /// its unit lets it change by a factor of about three in a step.
+  PINNJET_COLD void choose_units() {
+    const double trace = jacobian_.equalise_units(f_.point());
+    const double damping = damping_ > 0 ? damping_ : settings_.damping * trace;
+    jacobian_.transpose_times(f_.point(), residuals_.data(), gradient_.data());
+    const Index count = std::ssize(f_.units), first = p_.size - count;
+    const std::vector<double> slopes = to_host(backend_, gradient_.data() + first, count);
+    const std::vector<T> thetas = to_host(backend_, f_.point() + first, count);
+    for (Index k = 0; k < count; ++k) {
+      const bool free = UnknownMap(f_.unknowns().declared[k], 0).kind == UnknownMap::free;
+      const double radius = free ? 2 * std::abs(thetas[k]) : 1;
+      const double most = std::sqrt(radius * damping * f_.units[k] / std::abs(slopes[k]));
+      if (radius > 0 && is_finite(most))
+        f_.units[k] = std::min(f_.units[k], std::max(radius, most));
+    }
   }
 
   /// Whether there is a gradient to follow.
   bool linearise() {
     jacobian_.residuals(f_.point(), residuals_.data());
+    if (f_.adapts_units) choose_units();
     jacobian_.transpose_times(f_.point(), residuals_.data(), gradient_.data());
     const double slope = 2 * norm(gradient_);
     if (!is_finite(slope)) outcome_.reason = Stop::non_finite;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pinnjet/ad.hpp>
+#include <pinnjet/adaptive/levels.hpp>
 #include <pinnjet/adaptive/solve_adaptive.hpp>
 #include <pinnjet/geometry.hpp>
 #include <pinnjet/nn/composite.hpp>

@@ -70,7 +70,8 @@ inline std::vector<Blame> blame(const System& system, const Numbers& residual) {
   std::vector<Blame> of_groups(system.groups.size());  // all in squares at first
   system.share(std::ssize(of_groups), [&](int /*worker*/, Index g) {
     const Rows& rows = system.groups[g];
-    for (int e = 0; e < rows.term->count && !rows.term->is_integral(); ++e) {
+    for (int e = 0; e < rows.term->count && !rows.term->is_integral() && !rows.term->is_soft();
+         ++e) {
       const Numbers values = equilibrated(rows, e);
       for (Index p = 0; p < rows.size(); ++p) {
         of_groups[g].whole += rows.measures[p] * values[p] * values[p];
@@ -94,7 +95,7 @@ inline std::vector<Blame> blame(const System& system, const Numbers& residual) {
       own.rough = moved(own.rough, 1, of_groups[g].rough);
       own.whole += of_groups[g].whole;
       if (!rows.grid && rows.term->kind != Subject::fixed) scattered[cell] += of_groups[g].whole;
-      if (of_groups[g].whole < own.largest) continue;
+      if (of_groups[g].whole <= own.largest) continue;
       own.largest = of_groups[g].whole;
       own.term = rows.term;
       own.peak = of_groups[g].peak;

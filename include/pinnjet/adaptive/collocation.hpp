@@ -18,6 +18,7 @@ struct Group {
   /// Of each point. For an integral they are its quadrature; otherwise they sum to about 1 over a
   /// whole cell, or a whole face of one.
   Numbers measures{};
+  std::vector<Index> sources{};           // of given points, their rows
   std::shared_ptr<const Matrix> table{};  // of all the term's points
   Index first = 0;                        // its first row there
 
@@ -33,13 +34,14 @@ class Collocation {
 
   /// Nodes on a term's whole region, as far as the mosaic goes.
   void cover(const Subject& term) {
-    if (term.kind == Subject::fixed) return scatter(term, term.witnesses);
+    if (term.is_on_given_points()) return scatter(term, term.witnesses);
     const std::size_t first = groups.size();
     std::vector<Place> points, normals;
     Numbers measures;
-    if (term.is_equation()) cover_cells(term);
+    const bool by_cell = term.is_equation() || term.kind == Subject::prior;
+    if (by_cell) cover_cells(term);
     for (const Sheet& sheet : term.sheets) {
-      if (term.is_equation()) break;
+      if (by_cell) break;
       if (sheet.is_aligned() && (sheet.is_whole() || !term.is_integral())) {
         cover_aligned(term, sheet);
         continue;
@@ -148,10 +150,9 @@ class Collocation {
   }
 
   void cover_cells(const Subject& term) {
-    const auto t = static_cast<std::size_t>(&term - survey_.terms.data());
     const bool plain_box = term.sheets.size() == 1 && term.sheets[0].is_whole();
     for (int k = 0; k < mosaic_.size(); ++k) {
-      const Part& part = mosaic_.cells[k].parts[t];
+      const Part& part = mosaic_.cells[k].parts[term.region];
       if (part.bounds.is_empty()) continue;
       const bool whole = plain_box && !part.is_cut;
       for (const Bounds& piece :
@@ -241,13 +242,14 @@ class Collocation {
       if (t < bounds.lower[time] || t > bounds.upper[time]) continue;
       sorted[cells_at(term, points[i], normals[i])].push_back(i);
     }
-    const double whole_face = term.kind == Subject::fixed
+    const double whole_face = term.is_on_given_points()
                                   ? 1
                                   : std::pow(mosaic_.basis->plain.size(), survey_.dimension - 1);
     std::vector<Index> order;
     for (const auto& [cells, rows] : sorted) {
       if (*std::min_element(cells.begin(), cells.end()) < 0) continue;
       Group& group = groups.emplace_back(Group{&term, cells});
+      group.sources = rows;
       const double share = 1 / std::max(static_cast<double>(rows.size()), whole_face);
       for (const Index i : rows) {
         group.points.push_back(points[i]);

@@ -2,7 +2,7 @@
 // In a march the second fit goes its own way from the start, so it sees errors grow in time.
 #pragma once
 
-#include <pinnjet/adaptive/resolver.hpp>
+#include <pinnjet/adaptive/inference.hpp>
 
 #include <string>
 #include <vector>
@@ -20,7 +20,15 @@ inline Softest softest_change(const Fit& fit) {
   System& system = *fit.system;
   const Mosaic& mosaic = *fit.mosaic;
   const Index first_unknown = mosaic.starts.back();
-  const auto unit = [&](Index k) { return std::max(std::abs(mosaic.weights[k]), 1.0); };
+  if (system.survey.has_readings()) {  // what they determine, they do at any grip
+    system.trust.grip = system.softness();
+    system.trust.smoothing = 1;
+    system.equilibrate(fit.scales);
+    system.factor();
+  }
+  const auto unit = [&](Index k) {
+    return system.units[k - first_unknown] > 0 ? system.units[k - first_unknown] : 1;
+  };
   Random random;
   Numbers v(mosaic.weights.size());
   for (const Cell& cell : mosaic.cells) {
@@ -71,11 +79,12 @@ class Tally {
         differences_(survey.outputs),
         natural_(survey.outputs) {}
 
-  std::vector<bool> is_free;  // for each output and unknown: the problem does not determine it
-  std::string term;           // that has the largest residual
-  Bounds place;               // and where
-  double roughest = 0;        // the largest blame that was let pass
-  double last_distance = 0;   // between the fits of the last slab, relative to its sizes
+  std::vector<bool> is_free;   // for each output and unknown: the problem does not determine it
+  std::string term;            // that has the largest residual
+  Bounds place;                // and where
+  double roughest = 0;         // the largest blame that was let pass
+  double last_distance = 0;    // between the fits of the last slab, relative to its sizes
+  Numbers unknown_references;  // as `reference`
   bool converged = true;
 
   /// The root mean square of the equilibrated residual.
@@ -88,14 +97,17 @@ class Tally {
   std::shared_ptr<Mosaic> add(const Setting& setting, Fit& fit, HandOver hand_over,
                               bool check_uniqueness) {
     const Mosaic& mosaic = *fit.mosaic;
-    const Softest softest = check_uniqueness ? softest_change(fit) : Softest{};
+    const Trust trust = fit.system->trust;
     add_residual(fit, 0);
     add_sizes(fit);
+    const Softest softest = check_uniqueness ? softest_change(fit) : Softest{};
+    const Numbers units = fit.system->units;
     std::vector<Rows> groups = std::move(fit.system->groups);
     fit.system.reset();
 
     Resolver second(setting, 0);
     second.scales = fit.scales;
+    second.trust = trust;
     second.hand_over = std::move(hand_over);
     Fit other{std::make_shared<Mosaic>(in_basis(mosaic, setting.lesser))};
     second.fit(other, false);
@@ -108,6 +120,13 @@ class Tally {
     own.add(mosaic, groups, difference, &survey_->bounds);
     last_distance = own.relative_to(fit.scales);
     differences_ += own;
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      const auto [value, slope] = survey_->maps[k](mosaic.thetas()[k]);
+      const double natural = std::abs(slope) * units[k];
+      unknown_references.push_back(std::abs(value) > 1e-8 * natural ? std::abs(value) : natural);
+      unknown_differences_.push_back(std::abs(slope * difference[mosaic.starts.back() + k]));
+      if (units[k] == 0) is_free[survey_->outputs + k] = true;
+    }
     if (check_uniqueness) judge(softest, softest_change(other), mosaic.size());
     return other.mosaic;
   }
@@ -126,12 +145,18 @@ class Tally {
     if (!converged) return infinity;
     const double rho =
         squares_[1] > 0 ? std::clamp(std::sqrt(squares_[0] / squares_[1]), 0.01, 0.8) : 0.5;
+    // With an unknown field the residual is mostly the readings' pull, which no modes shrink.
+    const double factor = std::min(3 * rho / (1 - rho), survey_->has_priors() ? 1 : infinity);
     double worst = std::max({0.3 * misfit(), 3 * defect_, 1e-15 * amplification_});
     const auto end = is_free.begin() + survey_->outputs;
     const bool any_determined = std::find(is_free.begin(), end, false) != end;
     for (int j = 0; j < survey_->outputs; ++j) {
       if ((is_free[j] && any_determined) || differences_.rms(j) == 0) continue;
-      worst = std::max(worst, 3 * rho / (1 - rho) * differences_.rms(j) / reference(j));
+      worst = std::max(worst, factor * differences_.rms(j) / reference(j));
+    }
+    for (std::size_t k = 0; k < unknown_differences_.size(); ++k) {
+      if (is_free[survey_->outputs + k]) continue;
+      worst = std::max(worst, factor * unknown_differences_[k] / unknown_references[k]);
     }
     return worst;
   }
@@ -173,7 +198,11 @@ class Tally {
     const double growth = more.amplification / fewer.amplification;
     // Bending a chain of cells is soft too, by their number to the order of the equations.
     const int order = std::max({survey_->order(0), survey_->order(1), survey_->order(2)});
-    const bool vast = more.amplification > std::min(1e5 * std::pow(cells, order), 1e12);
+    const bool moves_unknown =
+        std::any_of(more.shares.begin() + survey_->outputs, more.shares.end(),
+                    [](double share) { return share == 1; });
+    const bool vast =
+        more.amplification > (moves_unknown ? 1e5 : std::min(1e5 * std::pow(cells, order), 1e12));
     if (!vast && (more.amplification < 100 || growth < 3)) {
       amplification_ = std::max(amplification_, more.amplification);
       return;
@@ -184,7 +213,7 @@ class Tally {
 
   const Survey* survey_;
   Norms sizes_, differences_;
-  Numbers natural_;
+  Numbers natural_, unknown_differences_;
   std::array<double, 2> squares_{};  // of the residuals of both fits
   double largest_ = 0, defect_ = 0;
   double amplification_ = 1;  // of rounding
@@ -198,6 +227,7 @@ struct Pass {
   bool is_hurried = false;
   double bytes_refused = 0;  // that a finer system would have needed
   const Subject* not_finite = nullptr;
+  std::optional<Inferred> inferred{};
   std::optional<double> stuck_at{};  // the time beyond which a march found no solution
 };
 

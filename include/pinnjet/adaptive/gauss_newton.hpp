@@ -12,6 +12,12 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
+struct Pull {
+  double first =
+      0;            // how far releasing it moved the fitted values at first, in standard deviations
+  double left = 0;  // about how much of the equilibrated residual is still its doing
+};
+
 class GaussNewton {
  public:
   /// `x` is the first guess and the result. `scales` are the outputs' sizes, and grow if they prove
@@ -27,6 +33,8 @@ class GaussNewton {
     not_finite = system_.linearise(x_);
     if (not_finite != nullptr) return false;
     refactor();
+    // Most of a sum over readings is noise, beside which a gain that matters is small.
+    const double slack = system_.survey.has_readings() ? 1e-4 : 0.02;
     double last_size = infinity;
     for (int iteration = 0; iteration < 12 * factors; ++iteration) {
       const double before = dot(residual, residual);
@@ -50,12 +58,43 @@ class GaussNewton {
       if (system_.survey.is_linear && iteration >= 3) return true;
       const bool at_rounding = size < 1e-7 && (length < 1 || size > last_size / 2);
       if (at_rounding) return true;
-      if (length == 0) return step.decrease < 0.1 * before || system_.typical(before) < 1e-12;
-      if (gained < 0.01 && step.decrease < 0.02 * before && size > last_size / 2) return true;
+      if (length == 0) return step.decrease < 5 * slack * before || system_.typical(before) < 1e-12;
+      if (gained < 0.01 && step.decrease < slack * before && size > last_size / 2) return true;
       if (length < 1) moved_ = infinity;
       last_size = size;
     }
     return false;
+  }
+
+  /// After `run`. Readings pull the solution off the equations, by the square of their grip. A fit
+  /// to its own values in their place is pulled by the fourth power, and so on; the limit is the
+  /// fit that holds the equations exactly. This is the method of multipliers.
+  Pull release() {
+    Pull pull;
+    Numbers hard = system_.hard_part(residual);
+    for (int round = 0; round < 5; ++round) {
+      if (!system_.survey.is_linear && round == 0) system_.factor();
+      const Numbers change = system_.solve(system_.transposed(hard));
+      Numbers trial = stepped(x_, 1, change);
+      const bool is_finite = system_.linearise(trial) == nullptr;
+      Numbers all = system_.residual(trial), lower = system_.hard_part(all);
+      if (!is_finite || !(dot(lower, lower) < dot(hard, hard))) {
+        system_.linearise(x_);
+        break;
+      }
+      add_multiple(-1, all.data(), residual.data(), std::ssize(all));
+      const Numbers eased = system_.hard_part(residual);
+      const double squares = dot(eased, eased);
+      if (round == 0)
+        pull.first =
+            std::sqrt(std::max(dot(residual, residual) - squares, 0.0)) / system_.deviation;
+      pull.left = system_.typical(squares);
+      x_.swap(trial);
+      residual.swap(all);
+      hard.swap(lower);
+      if (squares < 0.01 * dot(hard, hard)) break;
+    }
+    return pull;
   }
 
  private:
@@ -111,18 +150,46 @@ class GaussNewton {
     norms.add(system_.mosaic, system_.groups, change, nullptr);
     double size = norms.relative_to(scales_);
     for (Index k = system_.mosaic.starts.back(); k < std::ssize(x_); ++k) {
-      size = std::max(size, std::abs(change[k]) / std::max(std::abs(x_[k]), 1.0));
+      const double unit = system_.units[k - system_.mosaic.starts.back()];
+      if (unit > 0) size = std::max(size, std::abs(change[k]) / unit);
     }
     return size;
+  }
+
+  /// An unknown moves in its own value, not in θ, and at most nearly all the way to a bound. Many
+  /// enter linearly, and are then found in one step from any guess.
+  Numbers stepped(const Numbers& from, double length, const Numbers& change) const {
+    Numbers to = from;
+    const Index first = system_.mosaic.starts.back();
+    add_multiple(-length, change.data(), to.data(), std::ssize(to));
+    for (Index k = first; k < std::ssize(to); ++k) {
+      const UnknownMap::Kind kind = system_.survey.maps[k - first].kind;
+      if (kind == UnknownMap::free) continue;
+      const double step = -length * change[k];
+      // The shares of the distance from each bound that are left.
+      const double shape = kind == UnknownMap::one_sided ? 0 : 1 / (1 + std::exp(-from[k]));
+      const double below = std::max(1 + (1 - shape) * step, 0.02),
+                   above = std::max(1 - shape * step, 0.02);
+      to[k] = from[k] + std::log(below / above);
+    }
+    return to;
   }
 
   /// Takes the longest of that many halvings of the step that lowers the sum, and returns it.
   double advance(const Numbers& change, double before, int tries) {
     for (double length = 1; tries-- > 0; length /= 2) {
-      Numbers trial = x_;
-      add_multiple(-length, change.data(), trial.data(), std::ssize(trial));
+      Numbers trial = stepped(x_, length, change);
       if (system_.linearise(trial) != nullptr) continue;
       Numbers lower = system_.residual(trial);
+      // Equations that are held make a narrow, curved valley, which a good step leaves at first.
+      const bool in_valley = system_.survey.has_readings() && system_.trust.grip < 10 && tries > 8;
+      for (int more = 0; in_valley && more < 3 && dot(lower, lower) > before; ++more) {
+        system_.factor();
+        moved_ = infinity;
+        trial = stepped(trial, 1, system_.precondition(system_.transposed(lower)));
+        if (system_.linearise(trial) != nullptr) break;
+        lower = system_.residual(trial);
+      }
       if (!(dot(lower, lower) < before * (1 + 1e-9))) continue;
       x_.swap(trial);
       residual.swap(lower);

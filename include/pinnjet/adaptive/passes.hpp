@@ -1,7 +1,9 @@
 // Whole passes of tightening tolerance, until the estimate is met. There is always a whole answer.
 #pragma once
 
+#include <pinnjet/adaptive/earlier.hpp>
 #include <pinnjet/adaptive/march.hpp>
+#include <pinnjet/adaptive/spectrum.hpp>
 #include <pinnjet/adaptive/standing.hpp>
 #include <pinnjet/adaptive/steady.hpp>
 #include <pinnjet/optim/optimizer.hpp>
@@ -15,6 +17,7 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 struct Request {
   double tolerance, seconds, memory;
   bool may_continue;
+  Earlier earlier{};
 };
 
 class Passes {
@@ -38,6 +41,13 @@ class Passes {
                 setting_.start.scales,
                 Numbers(survey.outputs + thetas.size())};
     standing.exponent = std::array{0.08, 0.16, 0.3}[d - 1];
+    standing.inferred = {{.sizes = setting_.start.scales, .noise = Numbers(survey.equations())},
+                         {.covariance = Numbers(thetas.size() * thetas.size())}};
+  }
+
+  /// Of an eigenvalue problem, roughly, within half of the time.
+  std::vector<Mode> lowest(int count) const {
+    return Spectrum(setting_, *standing.slabs.all[0], limit() / 2).lowest(guess(), count);
   }
 
   Standing standing;
@@ -48,20 +58,25 @@ class Passes {
     if (s.passes == 0) return {};
     if (s.not_finite >= 0 && s.error == infinity && s.stuck_at == infinity)
       return {Stop::stalled, "a residual is not finite"};
-    if (s.is_confirmed && s.error <= request_.tolerance && !s.has_free()) {
-      return {Stop::loss_reached,
-              text("the estimated error, ", short_text(s.error), ", is within the tolerance")};
+    if (s.is_confirmed && s.whole_error() <= request_.tolerance) {
+      return {Stop::loss_reached, text("the estimated error, ", short_text(s.whole_error()),
+                                       ", is within the tolerance")};
+    }
+    if (s.is_confirmed && s.noise_error > 0.9 * request_.tolerance && s.error <= goal() &&
+        !s.has_free()) {
+      return {Stop::converged, "the answer is as accurate as the readings' noise allows"};
     }
     const auto outputs = s.is_free.begin() + setting_.survey.outputs;
     const bool all_free = std::find(s.is_free.begin(), outputs, 0) == outputs;
-    if (s.has_free() && s.passes > 1 && s.misfit < 1e-7 &&
-        (all_free || s.error <= request_.tolerance)) {
+    if (s.has_free() && s.passes > 1 && (s.misfit < 1e-7 || s.noise_error > 0) &&
+        (all_free || s.error <= goal())) {
       return {Stop::stalled, "the solution is not unique"};
     }
     if (s.bytes_refused > 0) return {Stop::stalled, "more boxes would not fit in memory"};
     if (s.contradictory) return {Stop::stalled, "more boxes do not lower the residual"};
     if (s.passes > 1 &&
-        (s.tolerance <= least_tolerance || (s.idle > 1 && s.error < 1e-9) || s.idle > 5)) {
+        (s.tolerance <= least_tolerance ||
+         (s.idle > 1 && s.error < std::max(1e-9, 3 * s.noise_error)) || s.idle > 5)) {
       return {Stop::stalled, "more boxes do not lower the estimate"};
     }
     if (affordable() > 0.7 * s.tolerance) return {Stop::seconds, "the time is up"};
@@ -112,12 +127,26 @@ class Passes {
 
   double limit() const { return 0.99 * request_.seconds - reserved_; }
 
+  /// Cells need not be much more exact than the noise lets the answer be.
+  double goal() const { return std::max(request_.tolerance, 0.3 * standing.noise_floor); }
+
+  double guess() const { return setting_.survey.maps[0](standing.slabs.all[0]->thetas()[0]).first; }
+
+  Mosaic first_guess(double end) const {
+    const Mosaic& flat = *standing.slabs.all[0];
+    if (request_.earlier.values) return guess_from(setting_, request_.earlier, flat);
+    if (!setting_.survey.is_eigenproblem) return flat;
+    return *Spectrum(setting_, flat, (setting_.crew.elapsed() + end) / 2)
+                .nearest(guess(), 1)[0]
+                .mosaic;
+  }
+
   /// The error falls about as the tolerance does. Far from an answer that is not to be trusted.
   double wanted() const {
     const Standing& s = standing;
-    const double leap = setting_.survey.dimension < 3 ? 1e-4 : 1e-3;
-    const double factor =
-        s.error > 0.1 ? 1e-2 : std::clamp(0.3 * request_.tolerance / s.error, leap, 0.1);
+    const Survey& survey = setting_.survey;
+    const double leap = survey.has_priors() ? 0.05 : survey.dimension < 3 ? 1e-4 : 1e-3;
+    const double factor = std::clamp(s.error > 0.1 ? 1e-2 : 0.3 * goal() / s.error, leap, 0.1);
     return std::max(s.tolerance * factor, least_tolerance);
   }
 
@@ -134,8 +163,9 @@ class Passes {
   Pass run(double tolerance, double end) const {
     const Standing& s = standing;
     if (setting_.survey.time < 0) {
-      return SteadyPass(setting_, tolerance, end)
-          .run(*s.slabs.all[0], s.passes == 0, request_.may_continue);
+      SteadyPass pass(setting_, tolerance, end, s.inferred.trust);
+      return pass.run(s.passes == 0 ? first_guess(end) : *s.slabs.all[0], s.passes == 0,
+                      request_.may_continue);
     }
     // In space, a solution that starts from rest has no size of its own to be resolved to.
     Numbers floors(s.sizes.size());
@@ -189,7 +219,7 @@ class Passes {
     // Far from an answer, the estimate may stand still until the tolerance is much tighter.
     const bool far = s.error > 0.1 && !pass.is_hurried && (own < infinity || pass.stuck_at);
     s.idle = error < 0.7 * s.error || far ? 0 : s.idle + 1;
-    const bool confirmed = gap <= request_.tolerance || (gap < infinity && understated < 10);
+    const bool confirmed = gap <= goal() || (gap < infinity && understated < 10);
     // Among answers that are all far off, the finest is the most likely to be near.
     const bool finer = own < infinity && s.error > 0.1 && !pass.is_hurried;
     if (s.passes > 0 && !(error <= s.error && own < infinity) && !finer &&
@@ -204,10 +234,34 @@ class Passes {
     for (std::size_t j = 0; j < s.sizes.size() && pass.is_estimated; ++j)
       s.sizes[j] = pass.tally.variation(static_cast<int>(j));
     std::copy(pass.tally.is_free.begin(), pass.tally.is_free.end(), s.is_free.begin());
+    if (pass.inferred && pass.is_estimated) take_noise(pass);
     s.term = position(pass.tally.term);
     s.place = pass.tally.place;
     s.not_finite = pass.not_finite != nullptr ? position(pass.not_finite->spec.name) : -1;
     s.stuck_at = pass.stuck_at.value_or(infinity);
+  }
+
+  void take_noise(const Pass& pass) {
+    Standing& s = standing;
+    s.inferred = *pass.inferred;
+    const Posterior& posterior = s.inferred.posterior;
+    Numbers errors;
+    for (int j = 0; j < setting_.survey.outputs; ++j)
+      errors.push_back(posterior.outputs[j] / pass.tally.reference(j));
+    const Numbers& references = pass.tally.unknown_references;
+    for (std::size_t k = 0; k < references.size(); ++k) {
+      errors.push_back(std::sqrt(posterior.covariance[k * (references.size() + 1)]) /
+                       references[k]);
+    }
+    s.noise_floor = 1;
+    for (std::size_t j = 0; j < errors.size(); ++j) {
+      errors[j] = s.is_free[j] == 0 && errors[j] > 0 ? errors[j] : 0;
+      if (s.is_free[j] == 0) s.noise_floor = std::min(s.noise_floor, errors[j]);
+    }
+    s.noisiest = std::max_element(errors.begin(), errors.end()) - errors.begin();
+    s.noise_error = errors[s.noisiest];
+    // Few cells smooth an unknown field as its prior does, and finer ones let more noise through.
+    if (setting_.survey.has_priors()) s.noise_floor = 2 * s.noise_error;
   }
 
   Index position(const std::string& name) const {

@@ -33,6 +33,7 @@ struct Fit {
   Numbers scales{};  // of the outputs
   Numbers residual{};
   std::vector<Blame> blames{};
+  Pull pull{};
   bool converged = false;
   const Subject* not_finite = nullptr;
 };
@@ -52,6 +53,7 @@ class Resolver {
   Numbers floors;       // which the scales stay above
   double strength = 1;  // see `System::weaken`
   HandOver hand_over;
+  Trust trust;
   bool holds_unknowns = false;  // in the next fit
 
   /// Whether there is time to fit that many times the cells of the last fit, which took `seconds`.
@@ -77,6 +79,31 @@ class Resolver {
     return largest;
   }
 
+  /// Makes the system of `fit.mosaic`.
+  void build(Fit& fit) const {
+    const Survey& survey = setting_.survey;
+    const Mosaic& mosaic = *fit.mosaic;
+    fit.system.reset();
+    const auto require_room = [&](double bytes) {
+      if (bytes > setting_.memory) throw OutOfMemory{bytes};
+    };
+    require_room(8 * std::pow(static_cast<double>(mosaic.weights.size()), 2) / mosaic.size());
+    Collocation collocation(survey, mosaic);
+    for (const Subject& term : survey.terms) collocation.cover(term);
+    hand_over.cover(collocation);
+    auto system =
+        std::make_unique<System>(survey, mosaic, std::move(collocation.groups), setting_.crew);
+    require_room(system->bytes());
+    system->prepare();
+    system->trust = trust;
+    if (strength < 1) {
+      Mosaic flat = mosaic;
+      set_constant(flat, setting_.crew, setting_.start.constants);
+      system->weaken(flat.weights, strength);
+    }
+    fit.system = std::move(system);
+  }
+
   /// Fits the weights of `fit.mosaic`, from where they are. With `rescaling`, the outputs' sizes
   /// follow what it finds.
   void fit(Fit& fit, bool rescaling = true) {
@@ -88,6 +115,7 @@ class Resolver {
       fit.converged = method.run(setting_.survey.time < 0 ? 20 : 8);
       fit.not_finite = method.not_finite;
       if (fit.not_finite != nullptr) return;
+      if (setting_.survey.has_readings() && trust.grip < 1) fit.pull = method.release();
       fit.residual = std::move(method.residual);
       scales = fit.scales;
       if (!rescaling || !fit.converged || (!rescale(fit) && !fit.system->holds_unknowns)) break;
@@ -121,7 +149,7 @@ class Resolver {
         Witnesses(survey, *now.mosaic, setting_.crew, now.scales).check(now.blames);
       }
       const double largest = worst_rough(now);
-      if (largest <= tolerance) return resolved;
+      if (largest <= std::max(tolerance, 3 * now.pull.left)) return resolved;
       if (survey.time >= 0 && worst(now, survey.time) == largest) {
         return may_go_on(1, setting_.crew.elapsed() - began) ? too_long : hurried;
       }
@@ -138,15 +166,20 @@ class Resolver {
       const double growth = static_cast<double>(tiles.size()) / now.mosaic->size();
       if (!now.residual.empty() && !may_go_on(growth, setting_.crew.elapsed() - began))
         return hurried;
-      const Mosaic& old = *now.mosaic;
-      Mosaic finer = lay(survey, setting_.basis, tiles, old.thetas());
-      project(finer, setting_.crew, [&](const Cell& cell, const Grid& grid) {
-        return sample(old, cell.tile.bounds, grid);
-      });
-      last_whole = now.mosaic;
-      now.system.reset();
-      now.mosaic = std::make_shared<Mosaic>(std::move(finer));
+      move_to(now, tiles);
     }
+  }
+
+  /// The same function on finer tiles.
+  void move_to(Fit& fit, const std::vector<Tile>& tiles) {
+    const Mosaic& old = *fit.mosaic;
+    Mosaic finer = lay(setting_.survey, setting_.basis, tiles, old.thetas());
+    project(finer, setting_.crew, [&](const Cell& cell, const Grid& grid) {
+      return sample(old, cell.tile.bounds, grid);
+    });
+    last_whole = fit.mosaic;
+    fit.system.reset();
+    fit.mosaic = std::make_shared<Mosaic>(std::move(finer));
   }
 
   double worst_rough(const Fit& fit) const {
@@ -157,29 +190,6 @@ class Resolver {
   std::shared_ptr<Mosaic> last_whole;
 
  private:
-  void build(Fit& fit) const {
-    const Survey& survey = setting_.survey;
-    const Mosaic& mosaic = *fit.mosaic;
-    fit.system.reset();
-    const auto require_room = [&](double bytes) {
-      if (bytes > setting_.memory) throw OutOfMemory{bytes};
-    };
-    require_room(8 * std::pow(static_cast<double>(mosaic.weights.size()), 2) / mosaic.size());
-    Collocation collocation(survey, mosaic);
-    for (const Subject& term : survey.terms) collocation.cover(term);
-    hand_over.cover(collocation);
-    auto system =
-        std::make_unique<System>(survey, mosaic, std::move(collocation.groups), setting_.crew);
-    require_room(system->bytes());
-    system->prepare();
-    if (strength < 1) {
-      Mosaic flat = mosaic;
-      set_constant(flat, setting_.crew, setting_.start.constants);
-      system->weaken(flat.weights, strength);
-    }
-    fit.system = std::move(system);
-  }
-
   /// Whether a size was so far off that the fit is worth repeating.
   bool rescale(const Fit& fit) {
     Norms norms(setting_.survey.outputs);

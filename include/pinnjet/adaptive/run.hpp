@@ -25,8 +25,7 @@ class Run final : public LossBase, public Stepper {
       terms_.push_back(
           {term.spec.name, 0, term.spec.weight, term.spec.reduction == Reduction::squares});
     }
-    survey_ = survey_of(equations_, points_, unknowns);
-    if (!options.adaptive.marching) survey_.time = -1;
+    survey_ = survey_of(equations_, points_, unknowns, options.adaptive.marching);
   }
 
   /// Why boxes do not suit the problem; empty if they do.
@@ -39,19 +38,29 @@ class Run final : public LossBase, public Stepper {
       if (hook.prepare != nullptr)
         refuse("a callback that changes points or weights before a step");
     }
-    const double memory = options_.adaptive.memory > 0
-                              ? static_cast<double>(options_.adaptive.memory)
-                              : memory_limit();
-    passes_.emplace(
-        survey_, crew_,
-        Request{options_.tolerance, options_.seconds, memory, options_.adaptive.continuation},
-        unknowns_->thetas);
+    begin();
     hooks.insert(hooks.begin(), hook_for(*this));
     const TrainOptions budget{.steps = unlimited,
                               .seed = options_.seed,
                               .compute = options_.compute,
                               .quiet = options_.quiet};
     return Loop(*this, *this, budget, hooks).run();
+  }
+
+  /// The lowest modes of an eigenvalue problem, roughly.
+  PINNJET_COLD std::vector<Mode> lowest(int count) {
+    require(obstacle().empty(), "lowest_levels needs boxes, but ", obstacle());
+    require(survey_.is_eigenproblem,
+            "lowest_levels needs one unknown, equations and conditions that are linear in the "
+            "solution and zero where it is, "
+            "and an integral condition whose value is not zero");
+    begin();
+    try {
+      return passes_->lowest(count);
+    } catch (const OutOfMemory& refusal) {
+      fail("lowest_levels would need ", std::ceil(refusal.bytes / 1e6),
+           " MB; allow more with adaptive.memory");
+    }
   }
 
   // As the first callback.
@@ -93,9 +102,7 @@ class Run final : public LossBase, public Stepper {
     return text(slabs().boxes(), " boxes  ", slabs().unknowns(), " unknowns  estimated error ",
                 short_text(error()));
   }
-  double error() const override {
-    return passes_->standing.has_free() ? infinity : passes_->standing.error;
-  }
+  double error() const override { return passes_->standing.whole_error(); }
   const char* advice() const override { return Cpu::advice(); }
   Index steps_in_flight() const override { return 1; }
   double checksum() const override { return 0; }
@@ -190,6 +197,36 @@ class Run final : public LossBase, public Stepper {
   void send_weight(int /*term*/) override {}
   void send_points(int /*term*/) override {}
 
+  PINNJET_COLD void begin() {
+    const std::size_t memory = options_.adaptive.memory;
+    passes_.emplace(survey_, crew_,
+                    Request{options_.tolerance, options_.seconds,
+                            memory > 0 ? static_cast<double>(memory) : memory_limit(),
+                            options_.adaptive.continuation, earlier()},
+                    unknowns_->thetas);
+  }
+
+  /// Boxes give their nearest values beyond their bounds, so that a sweep may change the domain.
+  PINNJET_COLD Earlier earlier() const {
+    const StartingPoint& start = options_.start;
+    if (!start.predict) return {};
+    require(start.inputs == survey_.dimension && start.outputs == survey_.outputs,
+            "SolveOptions: start has ", start.inputs, " inputs and ", start.outputs,
+            " outputs, but the problem has ", survey_.dimension, " and ", survey_.outputs);
+    const auto* const field = std::any_cast<AdaptiveField>(&start.source);
+    const Slabs* const old = field != nullptr ? slabs_of(*field) : nullptr;
+    return {[&start, old](std::vector<Place> points) {
+              if (old == nullptr) return start.predict(matrix_of(points, start.inputs));
+              const Bounds bounds = bounds_of(*old);
+              for (Place& x : points) {
+                for (int a = 0; a < max_dimension; ++a)
+                  x[a] = std::clamp(x[a], bounds.lower[a], bounds.upper[a]);
+              }
+              return old->at(points);
+            },
+            old};
+  }
+
   Standing& standing() { return passes_->standing; }
 
   [[noreturn]] static void refuse(const char* what) {
@@ -209,6 +246,7 @@ class Run final : public LossBase, public Stepper {
 
   std::string judge(Report& report) const {
     report.error = error();
+    report_inference(survey_, passes_->standing, *unknowns_, report);
     report.seconds = crew_.elapsed();
     return verdict(survey_, passes_->standing, *unknowns_, options_.tolerance, report.reason);
   }

@@ -79,7 +79,7 @@ class Balances {
     Numbers squares;
     for (const Rows& rows : groups) {
       const Subject& term = *rows.term;
-      if (term.is_integral()) continue;
+      if (term.is_integral() || term.kind == Subject::prior) continue;
       if (all_.empty() || all_.back().term != &term) {
         all_.resize(all_.size() + term.count, {&term, 0, Numbers(outputs_), 0});
       }

@@ -1,7 +1,7 @@
 // Where a call stands between two passes.
 #pragma once
 
-#include <pinnjet/adaptive/mosaic.hpp>
+#include <pinnjet/adaptive/inference.hpp>
 #include <pinnjet/core/state.hpp>
 
 #include <algorithm>
@@ -34,6 +34,12 @@ struct Standing {
   double seconds = 0;
   double exponent = 0;  // seconds grow as the tolerance falls, to this power
 
+  // Of the readings, if there are any.
+  Inferred inferred{};
+  double noise_error = 0;  // relative, the worst over the outputs and unknowns
+  Index noisiest = 0;      // and which of those that is
+  double noise_floor = 0;  // the least of them
+
   // What a verdict would name.
   Index term = -1;  // with the largest residual
   Bounds place{};
@@ -42,6 +48,7 @@ struct Standing {
   double stuck_at = infinity;
   bool contradictory = false;
 
+  double whole_error() const { return has_free() ? infinity : std::hypot(error, noise_error); }
   bool has_free() const { return std::find(is_free.begin(), is_free.end(), 1) != is_free.end(); }
 
   /// All but the slabs.
@@ -57,6 +64,16 @@ struct Standing {
     visitor.scalar("misfit", misfit);
     visitor.scalar("seconds", seconds);
     visitor.scalar("exponent", exponent);
+    visitor.scalar("grip", inferred.trust.grip);
+    visitor.scalar("smoothing", inferred.trust.smoothing);
+    visitor.array("prior_sizes", std::span(inferred.trust.sizes));
+    visitor.array("noise", std::span(inferred.trust.noise));
+    visitor.array("covariance", std::span(inferred.posterior.covariance));
+    visitor.scalar("unexplained", inferred.unexplained);
+    visitor.scalar("excess", inferred.excess);
+    visitor.scalar("noise_error", noise_error);
+    visitor.scalar("noisiest", noisiest);
+    visitor.scalar("noise_floor", noise_floor);
     visitor.scalar("term", term);
     visitor.array("lower", std::span<double>(place.lower));
     visitor.array("upper", std::span<double>(place.upper));

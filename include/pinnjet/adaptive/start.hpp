@@ -59,6 +59,7 @@ PINNJET_COLD inline void meet_conditions(const std::vector<Rows>& groups, Number
 PINNJET_COLD inline Start find_start(const Survey& survey, Mosaic& mosaic, const Crew& crew) {
   Collocation collocation(survey, mosaic);
   for (const Subject& term : survey.terms) {
+    if (term.kind == Subject::prior) continue;
     std::vector<Index> rows(term.witnesses.size());
     std::iota(rows.begin(), rows.end(), 0);
     if (rows.size() > 3000) rows.erase(rows.begin(), rows.end() - 3000);

@@ -10,8 +10,9 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 class SteadyPass {
  public:
   /// `end` is when the pass should be over, on the crew's clock.
-  SteadyPass(const Setting& setting, double tolerance, double end)
+  SteadyPass(const Setting& setting, double tolerance, double end, const Trust& trust)
       : setting_(setting), resolver_(setting, tolerance), end_(end) {
+    resolver_.trust = trust;
     resolver_.may_go_on = [this](double growth, double seconds) {
       const double second_fit = 0.7;
       return setting_.crew.elapsed() + (1 + second_fit) * seconds * std::pow(growth, 1.3) < end_;
@@ -27,11 +28,18 @@ class SteadyPass {
       return sample(from, cell.tile.bounds, grid);
     });
     try {
-      const bool doubtful = is_first && may_continue && !survey.is_linear && survey.maps.empty();
+      const bool doubtful = is_first && may_continue && !survey.is_linear && survey.maps.empty() &&
+                            !survey.has_readings();
       const bool was_fitted = doubtful ? find_branch(fit) : !is_first;
       resolver_.holds_unknowns = is_first && !survey.maps.empty();
       try {
-        pass.is_hurried = resolver_.resolve(fit, false, was_fitted) == Resolver::hurried;
+        if (survey.has_readings()) {
+          Inference inference(setting_, resolver_, fit);
+          pass.is_hurried = inference.run(is_first) == Resolver::hurried;
+          if (fit.not_finite == nullptr) pass.inferred = inference.result();
+        } else {
+          pass.is_hurried = resolver_.resolve(fit, false, was_fitted) == Resolver::hurried;
+        }
       } catch (const OutOfMemory& refusal) {
         if (!resolver_.last_whole) throw;
         pass.bytes_refused = refusal.bytes;
@@ -42,7 +50,7 @@ class SteadyPass {
       if (fit.not_finite == nullptr) {
         pass.tally.roughest = resolver_.worst_rough(fit);
         pass.tally.add(setting_, fit, {}, true);
-        pass.is_estimated = true;
+        pass.is_estimated = pass.inferred || !survey.has_readings();
       }
     } catch (const OutOfTime&) {
       pass.is_hurried = true;

@@ -26,7 +26,8 @@ inline Matrix matrix_of(const std::vector<Place>& places, int dimension) {
 }
 
 struct Subject : Equations {
-  enum Kind { volume, surface, fixed };
+  /// The last three keep to points that are not their own choice: a prior to an equation's nodes.
+  enum Kind { volume, surface, fixed, readings, prior };
 
   Kind kind = fixed;
   std::vector<std::vector<Derivative>> derivatives{};  // of each component
@@ -42,6 +43,12 @@ struct Subject : Equations {
   Bounds bounds{};
   Points witnesses{};  // its own points and fresh ones, which the boxes' nodes owe nothing to
 
+  std::size_t region = 0;  // the term whose parts of the cells it holds on; mostly itself
+  int first_equation = 0;  // among those of all terms
+
+  /// Whether its residuals are not meant to vanish.
+  bool is_soft() const { return kind == readings || kind == prior; }
+  bool is_on_given_points() const { return kind == fixed || kind == readings; }
   bool is_integral() const { return spec.reduction == Reduction::integral; }
   bool is_paired() const { return !spec.partner.empty(); }
 

@@ -2,7 +2,7 @@
 // natural cuts, the order of each output along each axis, and whether one axis is time.
 #pragma once
 
-#include <pinnjet/adaptive/subject.hpp>
+#include <pinnjet/adaptive/prior.hpp>
 
 #include <optional>
 #include <string>
@@ -21,8 +21,9 @@ struct Survey {
   std::array<Numbers, max_dimension> cuts;  // along each axis, with both ends
   std::vector<Orders> orders;               // of each output
   bool is_linear = true;
-  int time = -1;     // the axis of an initial-value problem
-  double start = 0;  // and where on it the initial values are
+  bool is_eigenproblem = false;  // homogeneous but for an integral, and with one unknown
+  int time = -1;                 // the axis of an initial-value problem
+  double start = 0;              // and where on it the initial values are
 
   /// Whether a point is in the domain of an output.
   bool holds(int output, const Place& x) const {
@@ -30,6 +31,14 @@ struct Survey {
       return term.is_equation() && term.reads(output) && term.holds(x);
     });
   }
+
+  bool has(Subject::Kind kind) const {
+    return std::any_of(terms.begin(), terms.end(),
+                       [&](const Subject& term) { return term.kind == kind; });
+  }
+  bool has_priors() const { return has(Subject::prior); }
+  bool has_readings() const { return has(Subject::readings); }
+  int equations() const { return terms.back().first_equation + terms.back().count; }
 
   int order(int axis) const {
     int highest = 0;
@@ -42,9 +51,15 @@ struct Survey {
   }
 };
 
+struct Linearity {
+  bool is_affine = true;       // in the solution, for given unknowns
+  bool is_homogeneous = true;  // zero where the solution is
+};
+
 /// Calls a term's residual on random jets of several sizes. `visit(equation, input)` learns of each
-/// slope that is not zero. Returns whether the slopes were the same for all jets.
-PINNJET_COLD inline bool probe(const Subject& term, const std::function<void(int, int)>& visit) {
+/// slope that is not zero.
+PINNJET_COLD inline Linearity probe(const Subject& term,
+                                    const std::function<void(int, int)>& visit) {
   Random random;
   std::vector<Index> chosen(64);
   for (Index& row : chosen) row = random.below(term.witnesses.size());
@@ -53,13 +68,14 @@ PINNJET_COLD inline bool probe(const Subject& term, const std::function<void(int
   Numbers inputs(term.inputs() * count), residuals(term.count * count);
   Numbers slopes(residuals.size() * term.seeds()), first;
   std::vector<Pair<double>> unknowns(term.unknowns.size());
-  bool same = unknowns.empty();
-  for (const double size : {1.0, -1.0, 1e-3, 1e3}) {
+  for (std::size_t k = 0; k < unknowns.size(); ++k) {
+    const UnknownMap map(term.spec.unknowns[k], 0);
+    const double theta = map.theta_of(term.spec.unknowns[k].value);
+    unknowns[k] = map(theta != 0 ? theta * random.uniform(0.9, 1.1) : random.uniform(0.1, 1));
+  }
+  Linearity linearity;
+  for (const double size : {1.0, -1.0, 1e-3, 1e3, 0.0}) {
     for (double& input : inputs) input = size * random.uniform(size < 0 ? -1 : 0.1, 1);
-    for (std::size_t k = 0; k < unknowns.size(); ++k) {
-      const UnknownMap map(term.spec.unknowns[k], 0);
-      unknowns[k] = map(map.theta_of(term.spec.unknowns[k].value) + random.uniform(0.1, 1));
-    }
     double record[record_size] = {};
     term.call({{table.data(), table.cols(), count, 1, count},
                term.rows,
@@ -70,23 +86,24 @@ PINNJET_COLD inline bool probe(const Subject& term, const std::function<void(int
                record});
     require_good_reads(term, record);
     if (first.empty()) first = slopes;
-    same = same && first == slopes;
+    if (size == 0) linearity.is_homogeneous = dot(residuals, residuals) == 0;
     for (Index i = 0; i < std::ssize(slopes); ++i) {
       const int seed = static_cast<int>(i / count % term.seeds());
       const int e = static_cast<int>(i / count / term.seeds());
-      if (seed < term.inputs() && is_finite(slopes[i]) && slopes[i] != 0 && term.weight(e) > 0) {
-        visit(e, seed);
-      }
+      if (seed >= term.inputs() || term.weight(e) == 0) continue;
+      linearity.is_affine = linearity.is_affine && slopes[i] == first[i];
+      if (is_finite(slopes[i]) && slopes[i] != 0) visit(e, seed);
     }
   }
-  return same;
+  return linearity;
 }
 
 PINNJET_COLD inline void find_orders(Survey& survey) {
   survey.orders.assign(survey.outputs, {});
+  bool is_homogeneous = true, is_normalised = false;
   for (const Subject& term : survey.terms) {
     const int size = static_cast<int>(term.components.size());
-    const bool linear = probe(term, [&](int /*equation*/, int input) {
+    const Linearity linearity = probe(term, [&](int /*equation*/, int input) {
       if (!term.is_equation()) return;
       Orders& orders = survey.orders[term.outputs[input / size]];
       for (const Derivative& derivative : term.derivatives[input % size]) {
@@ -95,7 +112,34 @@ PINNJET_COLD inline void find_orders(Survey& survey) {
         }
       }
     });
-    survey.is_linear = survey.is_linear && linear;
+    survey.is_linear = survey.is_linear && linearity.is_affine && term.unknowns.empty();
+    is_normalised = is_normalised || (term.is_integral() && term.spec.integral != 0);
+    is_homogeneous =
+        is_homogeneous && (term.is_integral() || (linearity.is_affine && linearity.is_homogeneous));
+  }
+  survey.is_eigenproblem = is_homogeneous && is_normalised && survey.maps.size() == 1;
+}
+
+/// Observations become readings, unless they are exact initial values.
+PINNJET_COLD inline void find_readings(Survey& survey) {
+  for (Subject& term : survey.terms) {
+    if (term.spec.noise.size() > 0) survey.time = -1;
+  }
+  for (Subject& term : survey.terms) {
+    if (term.spec.is_observed && !term.is_integral() && survey.time < 0)
+      term.kind = Subject::readings;
+  }
+  for (const int output :
+       survey.has_readings() ? unknown_fields(survey.terms, survey.orders) : std::vector<int>()) {
+    for (std::size_t t = 0, count = survey.terms.size(); t < count; ++t) {
+      if (!survey.terms[t].is_equation() || !survey.terms[t].reads(output)) continue;
+      survey.terms.push_back(prior_for(survey.terms[t], output));
+    }
+    for (int a = 0; a < survey.dimension; ++a)
+      survey.orders[output][a] = std::max(survey.orders[output][a], prior_order);
+  }
+  for (std::size_t t = 1; t < survey.terms.size(); ++t) {
+    survey.terms[t].first_equation = survey.terms[t - 1].first_equation + survey.terms[t - 1].count;
   }
 }
 
@@ -188,7 +232,8 @@ PINNJET_COLD inline std::string find_obstacle(const Survey& survey) {
       }
     }
     const int highest = *std::max_element(term.orders.begin(), term.orders.end());
-    if (term.kind == Subject::fixed && term.witnesses.size() > 8 && term.rows.normals == 0 &&
+    if (term.kind == Subject::fixed && !term.spec.is_observed && term.witnesses.size() > 8 &&
+        term.rows.normals == 0 &&
         std::all_of(survey.orders.begin(), survey.orders.end(), [&](const Orders& orders) {
           return highest > *std::max_element(orders.begin(), orders.end());
         })) {
@@ -201,7 +246,7 @@ PINNJET_COLD inline std::string find_obstacle(const Survey& survey) {
 /// `points` are the terms' own, and must outlive the survey.
 PINNJET_COLD inline Survey survey_of(const std::vector<Equations>& all,
                                      const std::vector<TermPoints>& points,
-                                     const UnknownSet& unknowns) {
+                                     const UnknownSet& unknowns, bool may_march = true) {
   Survey survey;
   survey.dimension = all[0].spec.sampler.dimension();
   for (const Equations& term : all) {
@@ -223,6 +268,7 @@ PINNJET_COLD inline Survey survey_of(const std::vector<Equations>& all,
   for (std::size_t k = 0; k < all.size(); ++k) {
     if (all[k].spec.weight == 0) continue;
     Subject& term = survey.terms.emplace_back(Subject{all[k]});
+    term.region = survey.terms.size() - 1;
     term.rows = points[k].rows();
     term.tabulate = [own = &points[k]](const Points& at) { return own->table_for(at); };
     for (const Unknown& unknown : term.spec.unknowns) {
@@ -242,6 +288,8 @@ PINNJET_COLD inline Survey survey_of(const std::vector<Equations>& all,
       survey.start = *instant;
     }
   }
+  if (!may_march) survey.time = -1;
+  find_readings(survey);
   return survey;
 }
 

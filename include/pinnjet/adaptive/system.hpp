@@ -4,6 +4,7 @@
 
 #include <pinnjet/adaptive/frontal.hpp>
 #include <pinnjet/adaptive/joint.hpp>
+#include <pinnjet/adaptive/trust.hpp>
 
 #include <atomic>
 #include <optional>
@@ -26,7 +27,8 @@ class System {
     for (Group& group : all) groups.emplace_back(std::move(group), mosaic);
     share(std::ssize(groups), [&](int, Index g) {
       Rows& own = groups[g];
-      if (!own.term->is_integral()) own.moments = moments_of(own.points, own.measures);
+      if (!own.term->is_integral() && !own.term->is_soft())
+        own.moments = moments_of(own.points, own.measures);
     });
     for (const Rows& own : groups) {
       place(own.chain, own.term->is_integral() ? 0 : own.count_with_moments(), pattern);
@@ -55,6 +57,15 @@ class System {
   const Crew& crew;
   std::vector<Rows> groups;
   bool holds_unknowns = false;
+  bool ignores_integrals = false;
+  Trust trust;
+
+  // From `equilibrate`.
+  double deviation = 0;  // the size of a reading's row that is one standard deviation
+  Numbers units;         // for each unknown, the change of θ that matters; 0 if none does
+
+  Index size() const { return size_; }
+  Index first_row(std::size_t group) const { return firsts_[group]; }
 
   /// What `prepare` and `factor` will allocate.
   double bytes() const {
@@ -99,8 +110,36 @@ class System {
         }
       }
       size = size > 0 ? size : std::abs(integral.term->spec.integral);
-      integral.factor = size > 0 ? std::sqrt(dot(weights_, weights_) / mosaic.size()) / size : 0;
+      const bool counts = size > 0 && !ignores_integrals;
+      integral.factor = counts ? std::sqrt(dot(weights_, weights_) / mosaic.size()) / size : 0;
     }
+    if (survey.has_readings())
+      deviation = trust.weigh(groups, mosaic, std::sqrt(dot(weights_, weights_)) / softness());
+    units.assign(survey.maps.size(), 0);
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      Numbers along(mosaic.weights.size());
+      along[mosaic.starts.back() + k] = 1;
+      const Numbers column = apply(along);
+      if (const double unit = 1 / typical(dot(column, column)); is_finite(unit))
+        units[k] = 10 * unit;
+    }
+  }
+
+  /// How many times less the equations resist a change that is smooth over the whole mosaic than
+  /// one of the same size in each cell.
+  double softness() const {
+    double smooth = 0;
+    for (int k = 0; k < mosaic.size(); ++k)
+      smooth += std::pow(weights_[k] / steepness(mosaic.cells[k]), 2);
+    return std::sqrt(dot(weights_, weights_) / smooth);
+  }
+
+  /// Sets the rows of readings and priors to zero.
+  Numbers hard_part(Numbers r) const {
+    for (std::size_t g = 0; g < groups.size(); ++g) {
+      if (groups[g].term->is_soft()) std::fill_n(&r[firsts_[g]], groups[g].count(), 0.0);
+    }
+    return r;
   }
 
   /// Makes the problem one that `x` solves when `share` is 0, and the true one when it is 1.
@@ -176,6 +215,27 @@ class System {
     return v;
   }
 
+  /// The same for the present Jacobian, if that is near.
+  Numbers solve(const Numbers& load) {
+    Numbers v = precondition(load), rest = load;
+    add_multiple(-1, transposed(apply(v)).data(), rest.data(), std::ssize(rest));
+    add_multiple(1, precondition(rest).data(), v.data(), std::ssize(v));
+    return v;
+  }
+
+  /// At the last linearisation, for the first integral whose target is not zero.
+  double first_integral_over_target() const {
+    double sum = 0;
+    for (const Integral& integral : integrals_) {
+      if (integral.term->spec.integral == 0) continue;
+      for (const Rows& rows : groups) {
+        if (rows.term == integral.term) sum += dot(rows.factors, rows.residuals);
+      }
+      return sum / integral.term->spec.integral;
+    }
+    return sum;
+  }
+
   /// A sum of squares of rows, as the size of a typical equilibrated residual.
   double typical(double squares) const { return std::sqrt(squares / dot(weights_, weights_)); }
 
@@ -235,12 +295,16 @@ class System {
   /// Equilibration hides what a small cell does to the large ones through its highest derivatives.
   /// This gives half of that back, so that the sum of squares is like the operator's energy.
   double weight_of(const Cell& cell) const {
+    return std::sqrt(steepness(cell) * cell.tile.bounds.share_of(mosaic.bounds()));
+  }
+
+  double steepness(const Cell& cell) const {
     double steepest = 1;
     for (int a = 0; a < survey.dimension; ++a) {
       const double ratio = mosaic.bounds().width(a) / cell.tile.bounds.width(a);
       steepest = std::max(steepest, std::pow(ratio, survey.order(a)));
     }
-    return std::sqrt(steepest * cell.tile.bounds.share_of(mosaic.bounds()));
+    return steepest;
   }
 
   void for_each_block(const std::function<void(Rows&, Index)>& of_group,

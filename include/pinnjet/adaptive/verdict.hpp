@@ -2,10 +2,19 @@
 #pragma once
 
 #include <pinnjet/adaptive/passes.hpp>
+#include <pinnjet/train/training.hpp>
 
 #include <string>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// The outputs are counted first, and then the unknowns.
+PINNJET_COLD inline std::string part_name(const Survey& survey, const UnknownSet& unknowns,
+                                          Index part) {
+  if (part >= survey.outputs)
+    return text("unknown '", unknowns.declared[part - survey.outputs].name, "'");
+  return survey.outputs == 1 ? "the solution" : text("output ", part);
+}
 
 PINNJET_COLD inline std::string free_parts(const Survey& survey, const Standing& standing,
                                            const UnknownSet& unknowns) {
@@ -13,10 +22,7 @@ PINNJET_COLD inline std::string free_parts(const Survey& survey, const Standing&
   for (int j = 0; j < std::ssize(standing.is_free); ++j) {
     if (standing.is_free[j] == 0) continue;
     names += names.empty() ? "" : " and ";
-    names += j >= survey.outputs
-                 ? text("unknown '", unknowns.declared[j - survey.outputs].name, "'")
-             : survey.outputs == 1 ? "the solution"
-                                   : text("output ", j);
+    names += part_name(survey, unknowns, j);
   }
   return names;
 }
@@ -35,6 +41,12 @@ PINNJET_COLD inline std::string trouble(const Survey& survey, const Standing& st
 /// Empty for an answer whose estimate is at most 1e-3, or within the tolerance.
 PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& standing,
                                         const UnknownSet& unknowns, double tolerance, Stop reason) {
+  if (standing.has_free() && survey.has_readings()) {
+    return text(
+        "the problem has no unique solution: the readings do not determine ",
+        free_parts(survey, standing, unknowns),
+        "; add readings of another kind or at other places, or a condition, or fix one of them");
+  }
   if (standing.has_free() && standing.misfit < 1e-5) {
     const auto outputs = standing.is_free.begin() + survey.outputs;
     const bool others = std::find(standing.is_free.begin(), outputs, 0) != outputs;
@@ -45,7 +57,22 @@ PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& st
                     ? ". The other outputs have an estimated error of " + short_text(standing.error)
                     : "");
   }
-  if (!standing.has_free() && standing.error <= std::max(1e-3, tolerance)) return "";
+  const Inferred& inferred = standing.inferred;
+  if (inferred.unexplained >= 0 && standing.error < infinity) {
+    return text("the answer may be wrong: the residuals of ",
+                survey.terms[inferred.unexplained].spec.who(), " are ",
+                std::round(10 * inferred.excess) / 10,
+                " times its noise, so the standard errors do not hold; check the equations, the "
+                "conditions and the noise, or try another guess");
+  }
+  if (standing.whole_error() <= std::max(1e-3, tolerance)) return "";
+  if (!standing.has_free() && standing.noise_error > standing.error) {
+    const bool is_lost = standing.noisiest >= survey.outputs && standing.noise_error > 0.5;
+    return text(is_lost ? "the readings do not determine " : "the readings' noise limits ",
+                part_name(survey, unknowns, standing.noisiest), ": its relative standard error is ",
+                short_text(standing.noise_error),
+                "; take more or better readings, or accept that with a larger tolerance");
+  }
   std::string words = "the answer may be wrong: ";
   if (standing.not_finite >= 0) {
     words += survey.terms[standing.not_finite].spec.who() + " or its slope is not finite";
@@ -76,6 +103,34 @@ PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& st
   return words +
          "; more boxes do not help, so check that the terms agree with one another there, and that "
          "the problem has a solution";
+}
+
+/// The unknowns with their errors, and the readings' noise.
+PINNJET_COLD inline void report_inference(const Survey& survey, const Standing& standing,
+                                          const UnknownSet& unknowns, Report& report) {
+  const Index count = std::ssize(unknowns.declared);
+  const Numbers& covariance = standing.inferred.posterior.covariance;
+  const auto deviation = [&](Index k) { return std::sqrt(covariance[k * (count + 1)]); };
+  report.correlations = Matrix::Identity(count, count);
+  for (Index k = 0; k < count; ++k) {
+    const bool is_known = standing.is_free[survey.outputs + k] == 0 && standing.error < infinity;
+    report.unknowns.push_back(
+        {unknowns.declared[k].name, unknowns.value(k), is_known ? deviation(k) : infinity});
+    for (Index l = 0; l < count; ++l) {
+      const double product = deviation(k) * deviation(l);
+      if (l != k && product > 0) report.correlations(k, l) = covariance[k * count + l] / product;
+    }
+  }
+  for (const Subject& term : survey.terms) {
+    const double* const estimated = &standing.inferred.trust.noise[term.first_equation];
+    const Matrix& given = term.spec.noise;
+    const Index size = given.size() > 0 ? given.size() : term.count;
+    const double* const sigmas = given.size() > 0 ? given.data() : estimated;
+    for (TermLoss& loss : report.terms) {
+      if (term.kind != Subject::readings || loss.name != term.spec.name) continue;
+      loss.noise = std::sqrt(dot(sigmas, sigmas, size) / static_cast<double>(size));
+    }
+  }
 }
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

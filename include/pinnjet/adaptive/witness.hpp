@@ -11,14 +11,13 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
 class Witnesses {
  public:
-  /// `origin` is as for `System::weaken`, and empty for the true problem.
   Witnesses(const Survey& survey, const Mosaic& mosaic, const Crew& crew, const Numbers& scales)
       : survey_(survey), mosaic_(mosaic), crew_(crew), scales_(scales) {}
 
   /// Adds blame where a witness has a residual far above those at its cell's nodes.
   void check(std::vector<Blame>& blames) const {
     for (const Subject& term : survey_.terms) {
-      if (term.kind == Subject::fixed || term.is_integral()) continue;
+      if (term.kind == Subject::fixed || term.is_soft() || term.is_integral()) continue;
       if (term.kind == Subject::surface && survey_.dimension == 1) continue;
       std::vector<Finding> worst(mosaic_.size());
       for (const Finding& finding : look(term, chosen(term))) {

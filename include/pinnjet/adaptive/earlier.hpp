@@ -1,0 +1,69 @@
+// A first guess from an earlier answer.
+#pragma once
+
+#include <pinnjet/adaptive/resolver.hpp>
+
+#include <functional>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+struct Earlier {
+  std::function<Matrix(const std::vector<Place>&)> values{};  // empty if there is none
+  const Slabs* slabs = nullptr;                               // if it was on boxes
+};
+
+/// Whether a mosaic's tiles fill the first ones, and cross no edge of theirs.
+inline bool subdivides(const Mosaic& mosaic, const Mosaic& first) {
+  return mosaic.bounds() == first.bounds() &&
+         std::all_of(mosaic.cells.begin(), mosaic.cells.end(), [&](const Cell& cell) {
+           const Bounds& tile = cell.tile.bounds;
+           const int k = first.tree.nearest(tile.centre(), [](int) { return true; });
+           return (first.cells[k].tile.bounds & tile) == tile;
+         });
+}
+
+/// The earlier answer to about three digits. Keeping all its cells would leave a trail behind a
+/// layer that a sweep moves.
+PINNJET_COLD inline Mosaic guess_from(const Setting& setting, const Earlier& earlier,
+                                      Mosaic mosaic) {
+  const Survey& survey = setting.survey;
+  if (earlier.slabs != nullptr && earlier.slabs->all.size() == 1 &&
+      subdivides(*earlier.slabs->all[0], mosaic)) {
+    const Mosaic& old = *earlier.slabs->all[0];
+    const auto tiles =
+        coarsened(old, old.bounds(), setting.start.scales, [](const Bounds&) { return 1e-4; });
+    mosaic = lay(survey, setting.basis, tiles, mosaic.thetas());
+    project(mosaic, setting.crew, [&](const Cell& cell, const Grid& grid) {
+      return sample(old, cell.tile.bounds, grid);
+    });
+    return mosaic;
+  }
+  for (int round = 0;; ++round) {
+    std::vector<Matrix> values(mosaic.size());
+    std::vector<Tile> tiles;
+    for (int k = 0; k < mosaic.size(); ++k) {
+      const Cell& cell = mosaic.cells[k];
+      const Grid grid = whole_grid(cell.frame, setting.basis->plain, survey.dimension);
+      Axes axes{};
+      if (cell.is_live()) values[k] = earlier.values(places_of(grid));
+      for (int j = 0; cell.is_live() && !cell.is_cut() && j < survey.outputs; ++j) {
+        const Numbers column(&values[k](0, j), &values[k](0, j) + grid.size());
+        const Place rough = roughness(grid, column, setting.basis->count);
+        const double size =
+            std::max(dot(column, column) / grid.size(), std::pow(setting.start.scales[j], 2));
+        for (int a = 0; a < survey.dimension; ++a) axes[a] = axes[a] || rough[a] > 1e-6 * size;
+      }
+      add_graded(cell.tile, axes, {}, 1, tiles);
+    }
+    if (std::ssize(tiles) == mosaic.size() || tiles.size() > 300 || round == 20) {
+      project(mosaic, setting.crew,
+              [&](const Cell& cell, const Grid&) { return values[&cell - mosaic.cells.data()]; });
+      return mosaic;
+    }
+    mosaic =
+        lay(survey, setting.basis, balanced(std::move(tiles), survey.dimension), mosaic.thetas());
+  }
+}
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

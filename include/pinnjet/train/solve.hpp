@@ -3,12 +3,17 @@
 
 #include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/train/resampling.hpp>
+#include <pinnjet/train/solve_field.hpp>
+#include <pinnjet/train/solve_guess.hpp>
+#include <pinnjet/train/solve_noise.hpp>
 #include <pinnjet/train/solve_options.hpp>
 #include <pinnjet/train/solve_plan.hpp>
+#include <pinnjet/train/solve_restart.hpp>
 #include <pinnjet/train/solve_start.hpp>
 #include <pinnjet/train/solve_verdict.hpp>
 #include <pinnjet/train/train.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <functional>
@@ -41,13 +46,19 @@ class Referee {
  public:
   using Examine = std::function<Verdict(const Training&, double alarm)>;
 
-  Referee(Examine examine, std::function<State(State)> upgrade, const Stopwatch& clock)
-      : examine_(std::move(examine)), upgrade_(std::move(upgrade)), clock_(clock) {}
+  Referee(const UnknownSet& unknowns, Examine examine, std::function<State(State)> upgrade,
+          const Stopwatch& clock)
+      : unknowns_(unknowns),
+        examine_(std::move(examine)),
+        upgrade_(std::move(upgrade)),
+        clock_(clock) {}
 
   void start(Training& training) {
     charge(training, clock_.seconds());
-    attach(training,
-           {[this, &training](Report& report) { return judge(training, report); }, upgrade_});
+    attach(training, {[this, &training](Report& report) { return judge(training, report); },
+                      [this, &training](const State& saved) {
+                        return upgrade_(with_smoothness(saved, training.save()));
+                      }});
   }
 
   Verdict examine(const Training& training) const { return examine_(training, Verdict::alarm); }
@@ -62,6 +73,14 @@ class Referee {
     charge(training, clock.seconds());
     report.seconds = training.seconds();
     report.error = verdict.error;
+    for (std::size_t k = 0; k < verdict.noise.size(); ++k) report.terms[k].noise = verdict.noise[k];
+    const Index count = std::ssize(unknowns_.declared);
+    const bool estimated = !verdict.standard_errors.empty();
+    for (Index k = 0; k < count; ++k) {
+      report.unknowns.push_back({unknowns_.declared[k].name, unknowns_.value(k),
+                                 estimated ? verdict.standard_errors[k] : INFINITY});
+    }
+    report.correlations = estimated ? verdict.correlations : Matrix::Identity(count, count);
     if (verdict.doubt.empty()) return "";
     const bool late = report.reason == Stop::seconds;
     return text(late ? "the time ran out, and " : "", "the answer may be wrong: ", verdict.doubt,
@@ -70,6 +89,7 @@ class Referee {
                                  : "; try more points, or solve_adaptive");
   }
 
+  const UnknownSet& unknowns_;
   Examine examine_;
   std::function<State(State)> upgrade_;
   const Stopwatch& clock_;
@@ -124,16 +144,17 @@ class Supervisor {
   };
 
  private:
+  /// Noisy readings cannot be met, so they count no more than the equations. The verdict sees them.
   double fresh_loss(Training& training) const {
-    double total = 0;
+    double equations = 0, readings = 0;
     for (int k = 0; k < loss_.sampled_terms(); ++k) {
       const TermLoss& term = loss_.terms()[k];
       const bool fresh = term.squared && loss_.points(k).spec().sampler.is_random();
-      total +=
+      (loss_.points(k).spec().is_observed ? readings : equations) +=
           term.weight *
           (fresh ? training.loss_on(term.name, training.fresh_points(term.name, 2000)) : term.loss);
     }
-    return total;
+    return equations + (equations > 0 ? std::min(readings, equations) : readings);
   }
 
   LossBase& loss_;
@@ -142,11 +163,8 @@ class Supervisor {
 };
 
 template <Backend B, class... Terms, class... Callbacks>
-Solution<B> solve(Problem<Terms...>& problem, const SolveOptions& options,
-                  Callbacks&... callbacks) {
-  require_non_negative("SolveOptions: tolerance", options.tolerance);
-  require_positive("SolveOptions: seconds", options.seconds);
-  const Stopwatch clock;
+Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveOptions& options,
+                const Stopwatch& clock, Callbacks&... callbacks) {
   const ProblemShape shape(problem);
   const auto network = [&](std::uint64_t seed) {
     return InUnits<B>(
@@ -156,34 +174,63 @@ Solution<B> solve(Problem<Terms...>& problem, const SolveOptions& options,
   };
   Compute silent = options.compute;  // the main run alone warns of threads
   silent.threads = thread_count(silent.threads);
-  const Variations<B> variations(problem, silent);
+  Variations<B> variations(problem, unknowns, silent);
   InUnits<B> net = network(options.seed);
-  const std::vector<double> steepness_at_start =
-      shape.has_energy ? std::vector<double>()
-                       : choose_units(net, shape, variations, options.seed, options.seconds / 4);
+  const bool has_unknowns = !unknowns.thetas.empty();
+  std::vector<double> steepness_at_start;
+  if (options.start.predict) {
+    start_from(options.start, net, shape, variations, options.seed, options.seconds / 4);
+  } else if (!shape.has_energy) {
+    steepness_at_start = choose_units(net, shape, variations, options.seed, options.seconds / 4);
+    if (has_unknowns) settle_at_guess(net, variations, shape, options.seed, options.seconds / 4);
+  }
 
+  Loss<double, B> loss(net, problem, options.seed, options.compute, weigh_by_noise);
+  loss.share_unknowns(unknowns);
+  loss.adapts_units = has_unknowns;
   const double second_fit = shape.has_energy ? options.seconds / 2 : 0;
   const auto verdict = [&](const Training& training, double alarm) {
+    variations.smoothness_noise = smoothness_noise(loss);
     if (!shape.has_energy) return examine(net, variations, options.seed, alarm);
     return compare_with_second_fit(
         net, network(options.seed + 1), variations,
         {.steps = 2 * training.step(), .seconds = second_fit, .seed = options.seed});
   };
-  Referee referee(
-      verdict, [&](State state) { return net.upgraded(std::move(state)); }, clock);
-  Loss<double, B> loss(net, problem, options.seed, options.compute);
+  const auto upgrade = [&](const State& saved) {
+    State state = net.upgraded(saved);
+    if (state.texts != saved.texts) loss.adapts_units = false;  // it goes on as it began
+    return state;
+  };
+  Referee referee(loss.unknowns(), verdict, upgrade, clock);
   const TrainOptions budget{.steps = unlimited,
                             .seconds = options.seconds - second_fit,
                             .seed = options.seed,
                             .compute = options.compute,
                             .quiet = options.quiet};
   const Supervisor supervisor(loss, referee, options.tolerance);
-  const Report report = shape.has_energy
-                            ? run_loop(loss, SelfScaledBroyden{}, budget, referee, callbacks...)
-                            : run_loop(loss, LevenbergMarquardt{}, budget, referee, supervisor,
-                                       Balance<B>(loss, steepness_at_start), callbacks...,
-                                       Supervisor::Recheck{supervisor});
+  const Report report =
+      shape.has_energy
+          ? run_loop(loss, SelfScaledBroyden{}, budget, referee, callbacks...)
+          : run_loop(loss, LevenbergMarquardt{}, budget, referee, supervisor,
+                     Balance<B>(loss, steepness_at_start), NoiseBalance<B>(loss),
+                     Smoothing<B>(loss), callbacks..., Supervisor::Recheck{supervisor});
   return {net.plain(), report};
+}
+
+template <Backend B, class... Terms, class... Callbacks>
+Solution<B> solve(Problem<Terms...>& problem, const SolveOptions& options,
+                  Callbacks&... callbacks) {
+  require_non_negative("SolveOptions: tolerance", options.tolerance);
+  require_positive("SolveOptions: seconds", options.seconds);
+  const Stopwatch clock;
+  if constexpr (((outputs_of < typename Terms::ResidualType >> Terms::members) || ...)) {
+    const ProblemShape shape(problem);
+    if (const std::optional<int> output = unknown_field(shape)) {
+      auto smoothed = problem.with(smoothness(shape, *output, options.seed));
+      return fit<B>(smoothed, unknowns_of(problem), options, clock, callbacks...);
+    }
+  }
+  return fit<B>(problem, unknowns_of(problem), options, clock, callbacks...);
 }
 
 }  // namespace detail

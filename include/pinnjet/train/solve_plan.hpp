@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <utility>
 #include <vector>
 
 namespace pinnjet::detail {
@@ -18,7 +20,12 @@ class ProblemShape {
  public:
   int outputs = 0;
   bool has_energy = false;
+  bool has_integral = false;
+  bool has_readings = false;
   std::vector<bool> reads_values_alone;  // for each term
+  std::vector<Index> readings;           // of each output
+  int equations = 0;                     // inside a region
+  std::optional<Sampler> region;         // of the first of those
 
   template <LossTerm... Terms>
   explicit ProblemShape(const Problem<Terms...>& problem) {
@@ -27,6 +34,8 @@ class ProblemShape {
           (add(term.spec(), outputs_of<typename Terms::ResidualType> / Terms::members), ...);
         },
         problem.terms());
+    readings.resize(outputs);
+    std::apply([&](const Terms&... term) { (count(term), ...); }, problem.terms());
     reads_values_alone = {(NeedsOf<typename Terms::ResidualType>::Type::size == 1)...};
   }
 
@@ -46,10 +55,25 @@ class ProblemShape {
   }
 
  private:
+  template <class R, int Unknowns, int Members>
+  void count(const Term<R, Unknowns, Members>& term) {
+    const TermSpec& spec = term.spec();
+    for (int j = 0; spec.is_observed && j < outputs_of<R> / Members; ++j) {
+      readings[spec.outputs.empty() ? j : spec.outputs[j]] += spec.sampler.size();
+    }
+    const bool coupling = NeedsOf<R>::Type::size > 1 || outputs_of<R> > 1;
+    if (!coupling || Members > 1 || spec.target || !spec.sampler.has_region()) return;
+    if (spec.reduction != Reduction::squares || spec.sampler.points().normals.size() > 0) return;
+    equations += ResidualKernel<double, R, Unknowns>::equations;
+    if (!region) region = spec.sampler;
+  }
+
   PINNJET_COLD void add(const TermSpec& spec, int read) {
     for (const int output : spec.outputs) outputs = std::max(outputs, output + 1);
     outputs = std::max(outputs, read);
     has_energy = has_energy || spec.reduction == Reduction::energy;
+    has_integral = has_integral || spec.reduction == Reduction::integral;
+    has_readings = has_readings || spec.is_observed;
     const Matrix at = spec.sampler.points().coordinates;
     if (lower_.empty()) {
       lower_.assign(at.cols(), std::numeric_limits<double>::max());
@@ -87,12 +111,16 @@ PINNJET_COLD inline Matrix points_of(const LossBase& loss, Index count, bool ins
   return all.rows() > 0 ? all : points_of(loss, count, false);
 }
 
-/// The mean squared gradient of the residuals, by term and equation. An integral is one equation.
+/// The mean squared gradient of the residuals in the network's parameters, by term and equation. An
+/// integral is one equation.
 template <Backend B>
 PINNJET_COLD std::vector<std::vector<double>> steepness(Loss<double, B>& loss) {
+  const Index unknowns = std::ssize(loss.unknowns().thetas);
+  std::vector<double> units = std::exchange(loss.units, std::vector<double>(unknowns));
   Jacobian<double, B> jacobian(loss, Weighting::none);
   const Buffer<B, double> squares(jacobian.entries());
   jacobian.row_squares(loss.point(), squares.data());
+  loss.units = std::move(units);
   const std::vector<double> host = to_host(loss.backend(), squares.data(), squares.size());
   std::vector<std::vector<double>> all(loss.sampled_terms());
   for (int k = 0; k < loss.sampled_terms(); ++k) {
@@ -100,7 +128,8 @@ PINNJET_COLD std::vector<std::vector<double>> steepness(Loss<double, B>& loss) {
       loss.refresh();
       loss.collect();
       const TermLoss term = loss.terms()[k];
-      all[k] = {loss.gradient_of(k).squaredNorm() / (4 * term.weight * term.weight * term.loss)};
+      all[k] = {loss.gradient_of(k).head(loss.size() - unknowns).squaredNorm() /
+                (4 * term.weight * term.weight * term.loss)};
       continue;
     }
     all[k].resize(jacobian.equations(k));
@@ -131,18 +160,25 @@ PINNJET_COLD std::vector<double> term_steepness(Loss<double, B>& loss) {
 /// A callback that divides each term's own weight by its steepness. A residual is then a distance
 /// in the parameters, whatever its units. A network could escape an equation by growing steep in
 /// it, so a weight falls to no less than a millionth of what the steepness `at_start` gives.
+/// An unknown may rightly change its term by more. After step 0 `NoiseBalance` weighs the readings.
 template <Backend B>
 class Balance {
  public:
   explicit Balance(Loss<double, B>& loss, std::vector<double> at_start = {})
       : loss_(loss), given_(loss.terms()), at_start_(std::move(at_start)) {}
 
-  static bool due(Index step) { return step % 25 == 0 && (step <= 100 || step % 100 == 0); }
+  bool due(Index step) const {
+    if (loss_.adapts_units && step <= 50) return step % 5 == 0;
+    return step % 25 == 0 && (step <= 100 || step % 100 == 0);
+  }
 
   void prepare(Training& training) const {
     const std::vector<double> steep = term_steepness(loss_);
     for (std::size_t k = 0; k < steep.size(); ++k) {
-      const bool bounded = !at_start_.empty() && is_finite(at_start_[k]) && at_start_[k] > 0;
+      const TermSpec& spec = loss_.points(static_cast<int>(k)).spec();
+      if (spec.is_observed && training.step() > 0) continue;
+      const bool bounded = !at_start_.empty() && is_finite(at_start_[k]) && at_start_[k] > 0 &&
+                           spec.unknowns.empty();
       const double weight =
           given_[k].weight / (bounded ? std::min(steep[k], 1e6 * at_start_[k]) : steep[k]);
       if (is_finite(weight)) training.set_weight(given_[k].name, weight);

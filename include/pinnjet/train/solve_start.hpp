@@ -111,6 +111,7 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
     const Points points = spec.sampler.draw(random);
     spec.sampler = thinned(points, most, random);
     spec.redraw_every = 0;
+    if (spec.noise.size() > 0) spec.point_weights = {};
   };
   const auto flat = variations.make(net, seed, thin);
   for (int j = 0; j < net.outputs(); ++j) flat->net.scale(j) = 0;
@@ -122,6 +123,7 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
   start.freeze_hidden_layers();
   if (!linear) draw_near(start, everywhere, variations.compute);
   const auto rough = variations.make(start, seed, thin);
+  rough->loss->adapts_units = !rough->loss->unknowns().thetas.empty();
   run_aside(*rough->loss, LevenbergMarquardt{}, {.steps = 12, .seconds = seconds, .seed = seed},
             Balance<B>(*rough->loss));
 

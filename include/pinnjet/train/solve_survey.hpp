@@ -1,6 +1,7 @@
 // What an answer of `solve` leaves of each equation on fresh points, and a loss in those units.
 #pragma once
 
+#include <pinnjet/train/solve_noise.hpp>
 #include <pinnjet/train/solve_plan.hpp>
 #include <pinnjet/train/solve_variation.hpp>
 
@@ -89,7 +90,8 @@ PINNJET_COLD inline Sample sample_by_change(const Points& pool, const Matrix& ta
 template <Backend B>
 class Survey {
  public:
-  /// Each equation is divided by its root mean square. It is null if one is not finite.
+  /// Each equation is divided by its root mean square, and readings count as χ². It is null if a
+  /// residual is not finite.
   std::unique_ptr<Variation<B>> judged;
   int equations = 0;
   std::string furthest;  ///< the equation that is the furthest from being met
@@ -102,11 +104,12 @@ class Survey {
     Loss<double, B>& loss = *given->loss;
     for (int k = 0; k < loss.sampled_terms(); ++k) measure(*given, k, density);
     const auto resample = [this](int k, TermSpec& spec) {
-      if (spec.reduction != Reduction::squares) return;
+      if (spec.reduction != Reduction::squares || is_reading(spec)) return;
       spec.sampler = samples_[k].points;
       spec.point_weights = [w = samples_[k].weights](const Points& /*at*/) { return w; };
     };
-    const Table weights = weigh(loss, steepness(*variations.make(net, seed, resample)->loss));
+    const Table steep = steepness(*variations.make(net, seed, resample)->loss);
+    const Table weights = weigh(loss, steep);
     if (weights.empty()) return;
     judged = variations.make(net, seed, [&](int k, TermSpec& spec) {
       resample(k, spec);
@@ -128,6 +131,14 @@ class Survey {
       loss.refresh();
       loss.collect();
       left_.push_back({squared_excess(loss, k)});
+      return;
+    }
+    if (is_reading(term.spec())) {
+      const Readings readings(loss, k);
+      std::vector<double> left = term.spec().equation_weights;
+      left.resize(readings.misfits.cols(), 1);
+      for (double& entry : left) entry = readings.unit_loss() / entry;
+      left_.push_back(left);
       return;
     }
     const bool boundary = term.rows().normals > 0;
@@ -164,10 +175,15 @@ class Survey {
         }
       }
     };
-    double worst = -1;
+    double worst = -1, noise = 0;
     bool finite = true;
     each_equation([&](int k, std::size_t e, const TermSpec& spec) {
       ++equations;
+      if (is_reading(spec) && is_finite(left_[k][e])) {
+        if (steep[k][e] > 0) noise = std::max(noise, left_[k][e] / steep[k][e]);
+        if (furthest.empty()) furthest = spec.who();
+        return;
+      }
       if (!finite || (is_finite(left_[k][e]) && !(left_[k][e] > worst * steep[k][e]))) return;
       finite = is_finite(left_[k][e]);
       worst = left_[k][e] / steep[k][e];
@@ -176,7 +192,7 @@ class Survey {
     if (!finite) return {};
     Table weights;
     for (const std::vector<double>& term : left_) weights.emplace_back(term.size());
-    const double least = std::max(1e-6 * worst, std::clamp(worst, 1e-16, 1e-14));
+    const double least = std::max({1e-6 * worst, 1e-8 * noise, std::clamp(worst, 1e-16, 1e-14)});
     each_equation([&](int k, std::size_t e, const TermSpec& /*spec*/) {
       const double weight = 1 / std::max(left_[k][e], least * steep[k][e]);
       if (is_finite(weight)) weights[k][e] = weight;

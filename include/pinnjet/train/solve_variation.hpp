@@ -99,6 +99,28 @@ class InUnits : public Ensemble<InUnits<B>, Mlp<double, Tanh, NoPreconditioner, 
   Linear units_;
 };
 
+/// The term that `solve` adds, as the last, for an unknown field.
+inline constexpr const char* smoothness_name = "(smoothness)";
+
+/// Weighs readings by their stated noise, as nearly as a factor on each point and one on each
+/// column can.
+PINNJET_COLD inline void weigh_by_noise(TermSpec& spec) {
+  if (spec.noise.size() == 0) return;
+  const Matrix precisions = (spec.noise / spec.noise.minCoeff()).array().square().inverse();
+  if (precisions.cols() > 1) spec.equation_weights.resize(precisions.cols(), 1);
+  Matrix rows = Matrix::Zero(precisions.rows(), 1);
+  for (Index e = 0; e < precisions.cols(); ++e) {
+    const double mean = precisions.col(e).mean();
+    rows += precisions.col(e) / (mean * static_cast<double>(precisions.cols()));
+    if (precisions.cols() > 1) spec.equation_weights[e] *= mean;
+  }
+  spec.point_weights = [rows, given = spec.point_weights](const Points& at) -> Matrix {
+    require(at.size() == rows.rows(), "the noise is stated for ", rows.rows(), " points, not ",
+            at.size());
+    return given ? Matrix(rows.cwiseProduct(given(at))) : rows;
+  };
+}
+
 /// A loss with its own copies of a network and of a problem.
 template <Backend B>
 struct Variation {
@@ -115,12 +137,16 @@ class Variations {
   using Edit = std::function<void(int k, TermSpec&)>;
 
   template <LossTerm... Terms>
-  Variations(Problem<Terms...>& problem, const Compute& where) : compute(where) {
-    fill_ = [&problem, where](Variation<B>& made, const Edit& edit, std::uint64_t seed) {
+  Variations(const Problem<Terms...>& problem, const UnknownSet& unknowns, const Compute& where)
+      : compute(where) {
+    fill_ = [this, &problem, &unknowns, where](Variation<B>& made, const Edit& edit,
+                                               std::uint64_t seed) {
       int k = 0;
       const auto edited = [&]<class T>(const T& term) {
         TermSpec spec = term.spec();
         spec.batch = 0;
+        if (spec.name == smoothness_name) spec.noise *= smoothness_noise;
+        weigh_by_noise(spec);
         edit(k++, spec);
         return T(std::move(spec), term.residual());
       };
@@ -129,7 +155,7 @@ class Variations {
             return std::make_shared<Problem<Terms...>>(Problem<Terms...>{edited(term)...});
           },
           problem.terms());
-      unknowns_of(*copy) = unknowns_of(problem);
+      unknowns_of(*copy) = unknowns;
       made.problem = copy;
       made.loss.emplace(made.net, *copy, seed, where);
     };
@@ -142,7 +168,11 @@ class Variations {
     return made;
   }
 
+  Variations(const Variations&) = delete;
+  Variations& operator=(const Variations&) = delete;
+
   Compute compute;
+  double smoothness_noise = 1;
 
  private:
   std::function<void(Variation<B>&, const Edit&, std::uint64_t)> fill_;

@@ -13,6 +13,7 @@
 
 #include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/pde/conditions.hpp>
+#include <pinnjet/train/solve_statistics.hpp>
 #include <pinnjet/train/solve_survey.hpp>
 #include <pinnjet/train/train.hpp>
 
@@ -31,10 +32,16 @@ struct Verdict {
   /// Short of the tolerance, what is left may be waves that the network cannot form. Neither can v,
   /// so the estimate may then be too low.
   static constexpr double early_alarm = 3e-4;
+  /// The same as `alarm`, for an error that the noise of readings explains.
+  static constexpr double noise_alarm = 0.05;
 
   double error = std::numeric_limits<double>::infinity();
   std::string doubt{};   // what may be wrong, in words; empty for a good answer
   bool curable = false;  // by more steps
+
+  std::vector<std::optional<double>> noise{};  // of each term
+  std::vector<double> standard_errors{};       // of the unknowns; empty if they are not known
+  Matrix correlations{};
 };
 
 /// A number to two digits.
@@ -52,69 +59,97 @@ class Examination {
 
   PINNJET_COLD Verdict verdict(double alarm) {
     if (!survey_.judged) return {.doubt = survey_.furthest + " is not finite on fresh points"};
-    Jacobian<double, B> jacobian(loss());
+    Jacobian<double, B>& jacobian = jacobian_.emplace(loss());
     const Index size = loss().size();
     const double bytes = 2 * DenseMatrix<B>::bytes(size, size) + jacobian.work_bytes();
     double lacking = bytes > Algebra<B>(loss().backend()).capacity() ? 1 : 0;
     if (ranks().size > 1) transport.sum(std::span(&lacking, 1));
     if (lacking > 0) return {.doubt = "there is too little memory to estimate its error"};
-    gram_ = DenseMatrix<B>(size, size);
-    jacobian.parameter_gram(loss().point(), gram_);
-    if (!factor()) return {.doubt = "the gradients of its residuals are zero or not finite"};
+    if (!loss().unknowns().thetas.empty()) jacobian.equalise_units(loss().point());
+    if (!linear_.emplace(loss(), jacobian).factor())
+      return {.doubt = "the gradients of its residuals are zero or not finite"};
 
+    statistics_.emplace(*linear_);
     Reach worst;
     int output = 0;
     const Matrix domain = points_of(loss(), 256, true);
     for (int j = 0; j < net_.outputs(); ++j) {
       const Reach reach = reach_of_output(j, domain);
-      if (is_finite(worst.size) && (!is_finite(reach.size) || reach.size > worst.size)) {
+      if (is_finite(worst.size()) && (!is_finite(reach.size()) || reach.size() > worst.size())) {
         worst = reach;
         output = j;
       }
     }
-    const std::string what = net_.outputs() == 1 ? "it" : text("output ", output);
-    if (!is_finite(worst.size)) return {.doubt = what + " cannot be told from zero"};
-    if (worst.size <= alarm) return {worst.size, doubt_of_unknowns()};
-    if (worst.free) {
-      return {.doubt = text(what, " can change while no residual does, so the problem has no ",
-                            "unique solution or is too sensitive; look for a missing condition")};
+    Verdict verdict{.noise = statistics_->noise()};
+    const std::string loose = estimate_unknowns(verdict);
+    judge(verdict, worst, output, alarm);
+    if (!loose.empty() && !verdict.curable) {
+      const bool many = loose.find("', '") != std::string::npos;
+      verdict.doubt = text("the terms do not determine unknown", many ? "s " : " ", loose,
+                           "; add readings that ", many ? "tell them apart" : "depend on it",
+                           verdict.doubt.empty() ? "" : "; and ", verdict.doubt);
     }
-    return {
-        worst.size,
-        text("the relative error", net_.outputs() == 1 ? "" : " of " + what, " is estimated at ",
-             roughly(worst.size), ", and ", survey_.furthest, " is the furthest from being met"),
-        true};
+    return verdict;
   }
 
  private:
   /// How far something can move, and whether it is λ that stops it.
   struct Reach {
-    double size = 0;
+    double slack = 0;  // by what is left of the equations
+    double noise = 0;  // by the noise of the readings
     bool free = false;
+    typename Statistics<B>::Response response{};
+
+    double size() const { return std::hypot(slack, 2 * noise); }
   };
 
-  Loss<double, B>& loss() { return *survey_.judged->loss; }
-
-  bool factor() {
-    B& backend = loss().backend();
-    const Buffer<B, double> sum(1);
-    backend.add_sum(loss().size(), DiagonalEntry{gram_.block()}, sum.data());
-    const double trace = fetch(backend, sum.data());
-    cholesky_.emplace(backend, loss().size());
-    for (damping_ = rounding * trace; is_finite(trace) && damping_ < trace; damping_ *= 10) {
-      if (cholesky_->factor(gram_.block(), damping_)) return true;
+  PINNJET_COLD void judge(Verdict& verdict, const Reach& worst, int output, double alarm) {
+    const std::string what = net_.outputs() == 1 ? "it" : text("output ", output);
+    const std::string estimate =
+        text("the relative error", net_.outputs() == 1 ? "" : " of " + what, " is estimated at ",
+             roughly(worst.size()));
+    if (!is_finite(worst.size())) {
+      verdict.doubt = what + " cannot be told from zero";
+      return;
     }
-    return false;
+    if (worst.free && worst.size() > alarm) {
+      verdict.doubt =
+          text(what, " can change while no residual does, so the problem has no unique ",
+               "solution or is too sensitive; look for a missing condition");
+      return;
+    }
+    verdict.error = worst.size();
+    verdict.curable = worst.slack > std::max(alarm, 2 * worst.noise);
+    if (verdict.curable) {
+      verdict.doubt = text(estimate, ", and ", survey_.furthest, " is the furthest from being met");
+      return;
+    }
+    const double remaining = worst.noise > worst.slack ? statistics_->remaining() : 0;
+    verdict.curable = remaining > 0.01;
+    verdict.doubt = statistics_->misfit(Verdict::alarm);
+    if (!verdict.doubt.empty()) {
+      verdict.error = infinity;
+    } else if (worst.size() > Verdict::noise_alarm) {
+      verdict.doubt = estimate + " from the noise of the readings; add readings, or conditions";
+    } else if (remaining > 1 && worst.size() > alarm) {
+      verdict.doubt = "the fit to the readings has not settled";
+    } else if (!loss().unknowns().thetas.empty()) {
+      verdict.doubt = statistics_->unknown_noise();
+    }
   }
+
+  Loss<double, B>& loss() { return *survey_.judged->loss; }
 
   /// Of the number w·v.
   Reach reach_along(const Buffer<B, double>& w, const Buffer<B, double>& v) {
     const Vectors<double, B> vectors(loss().backend(), w.size());
     vectors.backend.copy(v.data(), w.data(), w.size());
-    cholesky_->solve(v.data());
+    linear_->divide(v);
     const double square = vectors.dot(v.data(), w.data());
-    return {std::sqrt(survey_.equations * square),
-            damping_ * vectors.dot(v.data(), v.data()) > 0.9 * square};
+    const auto response = statistics_->response(v);
+    const double rest = std::abs(square - response.weighed.squaredNorm());
+    return {std::sqrt(survey_.equations * rest), response.noisy.norm(),
+            linear_->damping() * vectors.dot(v.data(), v.data()) > 0.9 * square, response};
   }
 
   /// By the power method. With vᵀ G v = 1, the number (G v)·v is the output's change along v.
@@ -125,51 +160,58 @@ class Examination {
     Loss<double, B> squares(net, values, 0, variations_.compute);
     squares.refresh();
     const double norm = std::sqrt(squares.collect());
-    Jacobian<double, B>(squares).parameter_gram(squares.point(), gram_);
+    Jacobian<double, B>(squares).parameter_gram(squares.point(), linear_->gram());
 
-    B& backend = squares.backend();
-    Algebra<B> algebra(backend);
-    const Vectors<double, B> vectors(backend, squares.size());
-    std::vector<double> start(squares.size());
-    Random random(seed_);
-    for (double& entry : start) entry = random.uniform(-1, 1);
-    const Buffer<B, double> v = to_backend(backend, start), w(squares.size());
-    Reach reach;
-    for (int round = 0; round < 8; ++round) {
-      algebra.multiply_symmetric(gram_.block(), v.data(), w.data());
-      vectors.combine(1 / std::sqrt(vectors.dot(v.data(), w.data())), w.data(), 0, w.data(),
-                      w.data());
-      reach = reach_along(w, v);
-    }
-    return {reach.size / norm, reach.free};
+    const auto [w, v] = linear_->dominant_change(seed_, 8);
+    const Reach reach = reach_along(w, v);
+    return {reach.slack / norm, reach.noise / norm, reach.free};
   }
 
-  /// Names an unknown that can move by a tenth of its value, and of its expected size.
-  std::string doubt_of_unknowns() {
+  /// Fills in the standard errors and correlations. Returns the names of the unknowns that can move
+  /// by a tenth of their value while no reading notices.
+  PINNJET_COLD std::string estimate_unknowns(Verdict& verdict) {
     const UnknownSet& unknowns = loss().unknowns();
-    for (std::size_t k = 0; k < unknowns.thetas.size(); ++k) {
+    const Index count = std::ssize(unknowns.thetas), first = loss().size() - count;
+    Matrix covariance(count, count);
+    std::vector<Reach> reaches;
+    for (Index k = 0; k < count; ++k) {
       std::vector<double> unit(loss().size());
-      unit[net_.parameters().size() + k] = 1;
-      const Reach reach =
-          reach_along(to_backend(loss().backend(), unit), Buffer<B, double>(loss().size()));
-      const Pair<double> mapped = UnknownMap(unknowns.declared[k], 0)(unknowns.thetas[k]);
-      const double slope = std::abs(mapped.second);
-      if (reach.size * slope <= 0.1 * std::max(std::abs(mapped.first), slope)) continue;
-      return text("the terms do not determine unknown '", unknowns.declared[k].name,
-                  "'; add readings that depend on it");
+      unit[first + k] = 1;
+      const Buffer<B, double> v(loss().size());
+      reaches.push_back(reach_along(to_backend(loss().backend(), unit), v));
+      const std::vector<double> column = to_host(loss().backend(), v.data() + first, count);
+      for (Index j = 0; j <= k; ++j) {
+        const auto &a = reaches[j].response, &b = reaches[k].response;
+        covariance(j, k) = covariance(k, j) =
+            column[j] - a.weighed.dot(b.weighed) + a.noisy.dot(b.noisy);
+      }
     }
-    return "";
+    std::string loose;
+    Vector factors(count);
+    for (Index k = 0; k < count; ++k) {
+      const auto [value, slope] = UnknownMap(unknowns.declared[k], 0)(unknowns.thetas[k]);
+      const double unit = std::abs(slope) * loss().units[k], error = std::sqrt(covariance(k, k));
+      const Reach& reach = reaches[k];
+      const double bar = std::max({0.1 * std::abs(value) / unit, 1e-3, reach.noise});
+      const bool determined = !reach.free && reach.slack <= bar && is_finite(error);
+      if (!determined) loose += text(loose.empty() ? "'" : ", '", unknowns.declared[k].name, "'");
+      verdict.standard_errors.push_back(determined ? error * unit : infinity);
+      factors[k] = std::copysign(1 / error, slope);
+    }
+    verdict.correlations = covariance.cwiseProduct(factors * factors.transpose());
+    verdict.correlations.diagonal().setOnes();
+    return loose;
   }
 
-  static constexpr double rounding = 1e-14;  // of a Gram matrix, over its trace
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
 
   const InUnits<B>& net_;
   const Variations<B>& variations_;
   std::uint64_t seed_;
   Survey<B> survey_;
-  DenseMatrix<B> gram_;
-  std::optional<Cholesky<B>> cholesky_;
-  double damping_ = 0;
+  std::optional<Jacobian<double, B>> jacobian_;
+  std::optional<Linearisation<B>> linear_;
+  std::optional<Statistics<B>> statistics_;
 };
 
 /// Too few points let the network move unseen between them, and so can only raise the estimate.

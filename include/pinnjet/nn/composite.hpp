@@ -114,7 +114,15 @@ class Ensemble : public NetworkBase<Derived, typename First::Scalar, typename Fi
         parts_);
   }
 
+  std::vector<double> factors_;  // of the parts, if they are summed
+
  private:
+  friend void add_settings(Settings& all, const Derived& net) {
+    const Ensemble& whole = net;
+    whole.for_each_part([&](const auto& part, Index /*offset*/) { add_settings(all, part); });
+    for (const double factor : whole.factors_) all.numbers.push_back(factor);
+  }
+
   std::tuple<First, Others...> parts_;
 };
 
@@ -149,9 +157,8 @@ template <Network First, Network... Others>
 class Superposition : public detail::Ensemble<Superposition<First, Others...>, First, Others...> {
  public:
   Superposition(std::vector<double> factors, const First& first, const Others&... others)
-      : Superposition::Ensemble("Superposition", first, others...),
-        factors_(std::move(factors)),
-        outputs_(first.outputs()) {
+      : Superposition::Ensemble("Superposition", first, others...), outputs_(first.outputs()) {
+    factors_ = std::move(factors);
     detail::require(factors_.size() == 1 + sizeof...(Others), "Superposition: there are ",
                     factors_.size(), " factors for ", 1 + sizeof...(Others), " networks");
     for (const double factor : factors_) detail::require_finite("Superposition: a factor", factor);
@@ -179,7 +186,7 @@ class Superposition : public detail::Ensemble<Superposition<First, Others...>, F
   }
 
  private:
-  std::vector<double> factors_;
+  using detail::Ensemble<Superposition, First, Others...>::factors_;
   int outputs_;
 };
 

@@ -88,6 +88,12 @@ class FourierMlp : public detail::Perceptron<FourierMlp<T, A, Pre, B>, T, A, Pre
   }
 
  private:
+  friend void add_settings(detail::Settings& all, const FourierMlp& net) {
+    net.add_own_settings(all);
+    add_settings(all, net.space_.inputs);
+    add_settings(all, net.time_.inputs);
+  }
+
   /// Some of the inputs, and the map z ↦ Bz of each scale on them.
   struct Scales {
     Inputs inputs{};

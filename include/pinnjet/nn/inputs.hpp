@@ -7,9 +7,13 @@
 #include <concepts>
 #include <numbers>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace pinnjet {
+
+class Inputs;
+
 namespace detail {
 
 /// scale · coordinate + shift, or the sine or cosine of that.
@@ -26,6 +30,8 @@ concept HasBounds = requires(const B& box) {
   { box.dimension() } -> std::convertible_to<int>;
   { box.max(0) - box.min(0) } -> std::convertible_to<double>;
 };
+
+inline Inputs inputs_from(int dimension, std::vector<Feature> features);
 
 }  // namespace detail
 
@@ -137,6 +143,8 @@ class Inputs {
   std::vector<detail::Feature> features() const&& { return features_; }
 
  private:
+  friend Inputs detail::inputs_from(int dimension, std::vector<detail::Feature> features);
+
   void check(int axis) const {
     detail::require(uses(axis), "Inputs: axis ", axis, " is not among the inputs (", name(),
                     "); start from Inputs(box) or Inputs(dimension)");
@@ -145,5 +153,12 @@ class Inputs {
   int dimension_ = 0;
   std::vector<detail::Feature> features_;
 };
+
+inline Inputs detail::inputs_from(int dimension, std::vector<Feature> features) {
+  Inputs result;
+  result.dimension_ = dimension;
+  result.features_ = std::move(features);
+  return result;
+}
 
 }  // namespace pinnjet

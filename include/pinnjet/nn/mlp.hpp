@@ -90,6 +90,13 @@ class Perceptron : public NetworkBase<Derived, T, B> {
     return inputs_.size() == 0 ? result : text(result, ", inputs ", inputs_.name());
   }
 
+  /// The numbers in `describe`.
+  void add_own_settings(Settings& all) const {
+    add_settings(all, activation_);
+    add_settings(all, Pre{});
+    add_settings(all, inputs_);
+  }
+
   template <class G>
   Node features(G& graph, Node coordinates) const {
     return graph.embed(inputs_, coordinates);
@@ -105,6 +112,8 @@ class Perceptron : public NetworkBase<Derived, T, B> {
   }
 
  private:
+  friend const Inputs& inputs_of(const Perceptron& net) { return net.inputs_; }
+
   struct Layer {
     Linear linear;
     ParameterBlock trained{};
@@ -147,6 +156,9 @@ class Mlp : public detail::Perceptron<Mlp<T, A, Pre, B>, T, A, Pre, B> {
     for (int k = 0; k < this->depth(); ++k) h = this->layer(graph, k, h);
     return h;
   }
+
+ private:
+  friend void add_settings(detail::Settings& all, const Mlp& net) { net.add_own_settings(all); }
 };
 
 /// The modified MLP of Wang, Teng and Perdikaris (2021). Two more first layers give U and V, and
@@ -178,6 +190,11 @@ class ModifiedMlp : public detail::Perceptron<ModifiedMlp<T, A, Pre, B>, T, A, P
       h = graph.add(graph.multiply(this->layer(graph, k, h), gap), u);
     }
     return this->layer(graph, depth - 1, h);
+  }
+
+ private:
+  friend void add_settings(detail::Settings& all, const ModifiedMlp& net) {
+    net.add_own_settings(all);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <pinnjet/backend/cpu/cpu.hpp>
 #include <pinnjet/nn/graph.hpp>
+#include <pinnjet/nn/settings.hpp>
 
 #include <string>
 #include <utility>

@@ -74,6 +74,11 @@ class Pinnsformer : public NetworkBase<Pinnsformer<T, B>, T, B> {
   }
 
  private:
+  friend void add_settings(detail::Settings& all, const Pinnsformer& net) {
+    all.numbers.push_back(net.options_.step);
+    add_settings(all, net.options_.inputs);
+  }
+
   /// Three layers with wavelets between them.
   struct Chain {
     std::array<Linear, 3> layers;

@@ -33,6 +33,7 @@ class Loss final : public LossBase {
                     const Compute& compute, void (*edit)(TermSpec&) = nullptr)
       : engine_(compute), network_(net.parameters()), architecture_(net.name()) {
     unknowns_ = &unknowns_of(problem);
+    settings_ = settings_of(net);
     const std::vector<SlopeRecovery> recoveries = slope_recovery_of(net);
     scalars_ = Buffer<B, TermScalars>(sizeof...(Terms) + recoveries.size());
     std::apply([&](const Terms&... term) { (add_term(net, term, seed, edit), ...); },
@@ -157,6 +158,7 @@ class Loss final : public LossBase {
 
   PINNJET_COLD void visit_parameters(const StateVisitor& visitor) override {
     visitor.expect("network", architecture_);
+    settings_.visit(visitor);
     network_.visit(visitor.within("network"));
     std::string frozen;
     for (const ParameterBlock& block : network_.blocks()) {
@@ -434,6 +436,7 @@ class Loss final : public LossBase {
   Engine<T, B> engine_;
   Parameters<T>& network_;
   std::string architecture_;
+  Settings settings_;
   std::vector<Compiled> compiled_;
   std::vector<Buffer<B, Index>> slopes_;
   std::vector<std::pair<Index, Index>> frozen_;

@@ -10,6 +10,7 @@ build_packages=(g++:c++ cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-jso
 test_packages=(catch2 libbenchmark-dev git:git)
 clang_packages=(clang libomp-dev libclang-rt-dev)
 libcxx_packages=(libc++-dev)
+python_packages=(python3-numpy python3-torch)
 lint_packages=(clang-format clang-tidy mypy:mypy shellcheck:shellcheck)
 
 # nproc would report OMP_NUM_THREADS if that were set.

@@ -24,8 +24,9 @@ target_compile_definitions(test_support INTERFACE "PINNJET_SOURCE_DIR=\"${PROJEC
                                                   "PINNJET_SHARED_DIR=\"${PINNJET_SHARED_DIR}\"")
 target_link_libraries(test_support INTERFACE pinnjet::io)
 
-# Cases tagged [shared] are a test of their own, below. Those tagged [long] need an optimised build.
-set(filter "~[shared]")
+# Cases tagged [shared] or [python] are tests of their own, below. Those tagged [long] need an
+# optimised build.
+set(filter "~[shared]~[python]")
 if(PINNJET_QUICK_BUILD)
   string(APPEND filter "~[long]")
 endif()
@@ -61,6 +62,11 @@ add_test(NAME shared_data
                  "${PROJECT_SOURCE_DIR}/cmake/tests/shared_data.cmake")
 set_tests_properties(shared_data PROPERTIES LABELS unit TIMEOUT 600
                                             SKIP_REGULAR_EXPRESSION "Skipped: there is no folder")
+foreach(package numpy torch)
+  add_test(NAME export_to_${package} COMMAND test_adaptive "[${package}]")
+  set_tests_properties(export_to_${package} PROPERTIES LABELS unit TIMEOUT 600
+                                                       SKIP_REGULAR_EXPRESSION "Skipped: Python")
+endforeach()
 if(TARGET test_examples)
   target_link_libraries(test_examples PRIVATE examples_support)
 endif()

@@ -34,6 +34,7 @@ void check_blocks(const std::string& page, const std::string& program) {
 
 TEST_CASE("the docs quote the examples") {
   check_blocks("README.md", "examples/adaptive.cpp");
+  check_blocks("docs/checkpoints.md", "tests/adaptive/model_test.cpp");
   check_blocks("docs/from-deepxde.md", "examples/minimal.cpp");
   check_blocks("docs/tutorial.md", "examples/problems/tutorial.cpp");
   for (const char* path : {"examples/adaptive.cpp", "examples/minimal.cpp"}) {

@@ -58,6 +58,7 @@ PINNJET_COLD inline Cell read_cell(const double* row, int dimension, int outputs
 }
 
 PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) {
+  visitor.expect("format", "1");
   Numbers modes, cells, weights;
   std::array<std::int64_t, 5> sizes{};
   for (std::size_t s = 0; !visitor.loading() && s < slabs.all.size(); ++s) {

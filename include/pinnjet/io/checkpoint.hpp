@@ -3,6 +3,7 @@
 
 #include <pinnjet/core/interrupt.hpp>
 #include <pinnjet/core/ranks.hpp>
+#include <pinnjet/io/conversion.hpp>
 #include <pinnjet/io/safetensors.hpp>
 #include <pinnjet/nn/network.hpp>
 #include <pinnjet/train/training.hpp>
@@ -41,6 +42,23 @@ void read_state(const std::filesystem::path& path, Use use) {
     fail<FileError>(path.string(), ": ", mismatch.what());
   }
 }
+
+template <Network Net>
+State state_of(const Net& net) {
+  State state;
+  const StateVisitor visitor = StateVisitor::saving_to(state);
+  visitor.expect("network", net.name());
+  settings_of(net).visit(visitor);
+  Parameters(net.parameters()).visit(visitor.within("network"));
+  return state;
+}
+
+/// An `AdaptiveField`, whose header a program that only trains networks need not read.
+template <class F>
+concept BoxesOrNetwork = requires(const F& field) {
+  slabs_of(field);
+  network_of(field);
+};
 
 /// While one lives, SIGINT and SIGTERM set `interrupted()`. A second signal of a kind acts as
 /// usual.
@@ -182,18 +200,28 @@ struct Checkpoint {
 /// Saves a network's architecture and parameters.
 template <Network Net>
 void save(const std::filesystem::path& path, const Net& net) {
+  detail::write_state(path, detail::state_of(net));
+}
+
+/// Saves what `solve_adaptive` found, for `read_model`.
+template <detail::BoxesOrNetwork Found>
+void save(const std::filesystem::path& path, const Found& field) {
+  if (network_of(field) != nullptr) return save(path, *network_of(field));
   State state;
   const StateVisitor visitor = StateVisitor::saving_to(state);
-  visitor.expect("network", net.name());
-  Parameters(net.parameters()).visit(visitor.within("network"));
+  visitor.expect("network", "boxes");
+  auto slabs = *slabs_of(field);
+  visit_slabs(visitor.within("boxes"), slabs);
   detail::write_state(path, std::move(state));
 }
 
-/// Loads the parameters from a file of `save` or a checkpoint, in either precision. Another
-/// architecture is refused, and the network is left as it was.
+/// Loads the parameters from a file of `save` or a checkpoint, in either precision. An `Mlp` also
+/// takes those of `solve`, and of an `Mlp` whose inputs were scaled otherwise, and then computes
+/// the saved function. Another architecture is refused, and the network is left as it was.
 template <Network Net>
 void load(const std::filesystem::path& path, Net& net) {
-  detail::read_state(path, [&](const State& state) {
+  detail::read_state(path, [&](const State& saved) {
+    const State& state = detail::converted(saved, net);
     const StateVisitor visitor = StateVisitor::loading_from(state);
     visitor.expect("network", net.name());
     net.parameters().visit(visitor.within("network"));

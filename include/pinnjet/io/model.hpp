@@ -1,0 +1,84 @@
+// Opens a saved network or field without knowing its type. io.hpp leaves this out, as it brings in
+// every architecture.
+#pragma once
+
+#include <pinnjet/adaptive/field.hpp>
+#include <pinnjet/io/checkpoint.hpp>
+#include <pinnjet/io/network_reader.hpp>
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pinnjet::io {
+inline namespace PINNJET_ISA {
+
+/// The function that a file holds. It never changes, and copying it is cheap.
+class Model {
+ public:
+  int inputs() const { return field_ ? field_->inputs() : network_->inputs(); }
+  int outputs() const { return field_ ? field_->outputs() : network_->outputs(); }
+
+  /// The architecture in words, or "boxes".
+  std::string name() const { return field_ ? "boxes" : network_->name(); }
+
+  /// What the file does not hold in full.
+  std::vector<std::string> warnings() const {
+    if (field_ || !network_->is_rounded) return {};
+    return {
+        "the file gives settings to six digits only, and input scales to twelve; if those in '" +
+        name() + "' had more, build the network and use io::load"};
+  }
+
+  /// The outputs, one row per point.
+  template <detail::Locations Where>
+  Matrix predict(const Where& where, const Compute& compute = {}) const {
+    return field_ ? field_->predict(where, compute) : network_->predict(where, compute);
+  }
+
+  /// The outputs with derivatives: `d<x>(model.predict<Partials<D<x>>>(points))`.
+  template <PartialSet P, detail::Locations Where>
+  Prediction<P> predict(const Where& where, const Compute& compute = {}) const {
+    return field_ ? field_->predict<P>(where, compute) : network_->predict<P>(where, compute);
+  }
+
+ private:
+  friend Model read_model(const std::filesystem::path& path);
+  friend const AdaptiveField* field_of(const Model& model) {
+    return model.field_ ? &*model.field_ : nullptr;
+  }
+  friend const detail::StoredNetwork* network_of(const Model& model) {
+    return model.network_.get();
+  }
+
+  Model() = default;
+
+  std::optional<AdaptiveField> field_;
+  std::shared_ptr<const detail::StoredNetwork> network_;
+};
+
+/// Opens a file of `save`, or a checkpoint of `train` or of either solver. A network that holds the
+/// user's code is refused: build it, and use `load`.
+PINNJET_COLD inline Model read_model(const std::filesystem::path& path) {
+  Model model;
+  detail::read_state(path, [&](const State& state) {
+    if (detail::Description(state).whole() == "boxes") {
+      detail::boxes::Slabs slabs;
+      visit_slabs(StateVisitor::loading_from(state).within("boxes"), slabs);
+      model.field_.emplace(std::move(slabs));
+    } else {
+      model.network_ = std::make_shared<detail::StoredNetwork>(detail::NetworkReader::read(state));
+    }
+  });
+  for (const std::string& warning : model.warnings()) {
+    if (!ranks().is_root()) break;
+    std::fprintf(stderr, "pinnjet: warning: %s: %s\n", path.string().c_str(), warning.c_str());
+  }
+  return model;
+}
+
+}  // namespace PINNJET_ISA
+}  // namespace pinnjet::io

@@ -62,7 +62,13 @@ endforeach()
 
 if(PINNJET_QUICK_BUILD) # unoptimised, the adaptive solver would run out of time
   target_compile_options(adaptive PRIVATE -O1)
+  target_compile_options(fin PRIVATE -O1)
 endif()
+add_test(NAME example_fin WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+         COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:fin>
+                 "-Dout=${CMAKE_CURRENT_BINARY_DIR}/results/example_fin" -P
+                 "${PROJECT_SOURCE_DIR}/tests/examples/check_fin.cmake")
+set_tests_properties(example_fin PROPERTIES LABELS examples TIMEOUT 300 RUN_SERIAL ON)
 
 # Runs a diagnostic example at tiny sizes. `member` names a number that its last run must have.
 function(add_diagnostic_test example member)

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 
@@ -21,12 +23,13 @@ struct File {
 };
 
 /// Burgers' equation, or a steady one on a disc.
-auto problem(bool marches, double viscosity = 0.05) {
+auto problem(bool marches, const Formula& source = constant(0)) {
+  const double viscosity = 0.05;
   const pj::Ball disc({0.5, 0.5}, 0.5);
   return planar(
       marches ? pj::Shape(square) : pj::Shape(disc),
       {.xx = -viscosity, .yy = marches ? 0 : -viscosity, .y = marches ? 1.0 : 0.0, .transport = 1},
-      constant(0), marches ? square.lower(t) | square.faces(x) : disc.boundary(),
+      source, marches ? square.lower(t) | square.faces(x) : disc.boundary(),
       [](Point at) { return std::sin(2 * pi<> * at[x]) / 2; });
 }
 
@@ -75,6 +78,29 @@ TEST_CASE("a run gives the same bits on any threads, and when it is stopped and 
   CHECK_THROWS_AS(pj::solve_adaptive(problem(!marches), options, none,
                                      pj::io::Checkpoint{.path = file.path, .resume = true}),
                   pj::FileError);
+}
+
+TEST_CASE("a run that is interrupted within a pass resumes to the same bits") {
+  const bool marches = GENERATE(true, false);
+  const File file;
+  std::atomic<long> calls = 0;
+  long fatal = 0;
+  const auto solve = [&](bool resume) {
+    const Formula source = [&](Point /*at*/) {
+      if (++calls == fatal) std::raise(SIGTERM);
+      return 0.0;
+    };
+    return pj::solve_adaptive(problem(marches, source), within(1e-8),
+                              pj::io::Checkpoint{.path = file.path, .resume = resume});
+  };
+  const auto whole = solve(false);
+  fatal = calls.exchange(0) / 2;
+  const auto cut = solve(false);
+  CHECK(pj::interrupted());
+  pj::clear_interrupt();
+  CHECK(cut.report.reason == pj::Stop::requested);
+  CHECK(cut.report.steps < whole.report.steps);
+  CHECK(solve(true).field.predict(probes) == whole.field.predict(probes));
 }
 
 TEST_CASE("progress shows the boxes, the unknowns and the estimate") {

@@ -1,5 +1,5 @@
 # A script that runs the fin example as `command`. Its readings come from a conductivity of 16, and
-# from them examples/fin/make.py's finite elements find 15.993 +- 0.074 and 336.66 W/m.
+# from them examples/fin/make_fin.py's finite elements find 15.993 +- 0.074 and 336.66 W/m.
 file(REMOVE_RECURSE "${out}")
 execute_process(COMMAND ${command} --out "${out}" OUTPUT_VARIABLE output ERROR_VARIABLE output
                 COMMAND_ERROR_IS_FATAL ANY)

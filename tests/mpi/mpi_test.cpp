@@ -78,6 +78,20 @@ double estimate() {
       .report.error;
 }
 
+/// Whether this rank gets the whole of an adaptive answer, whose unknown is 3.
+bool solves_adaptively() {
+  const pj::Box line({0.0}, {1.0});
+  const auto decay = pj::equation<pj::Partials<pj::D<x>>>(
+      [](auto at, auto u) { return pj::d<x>(u) + at.unknown() * pj::value(u); });
+  const pj::Points points = pj::grid(line, 9).points();
+  const pj::Matrix exact = (-3 * points.coordinates).array().exp();
+  pj::Problem problem(pj::interior("decay", pj::grid(line, 20), decay).learning(pj::Unknown{"k", 1}),
+                      pj::observations("seen", points.coordinates, exact));
+  const auto [field, report] = pj::solve_adaptive(problem, {.seconds = 1e4, .quiet = true});
+  return std::abs(problem.unknown("k") - 3) < 1e-6 && report.error < 1e-6 &&
+         pj::relative_l2(field.predict(points), exact) < 1e-6;
+}
+
 bool own_mpi() {
   MPI_Init(nullptr, nullptr);
   int rank = 0;
@@ -160,6 +174,8 @@ int main(int argc, char** argv) try {
   passed &= check((together - mean).norm() < 1e-13, "ranks agree with one another");
   passed &= check(stopped[stopped.size() - 1] == 4, "one rank's stop ends all at the next step");
   passed &= check(std::abs(estimated_together / estimated_alone - 1) < 0.01, "estimates match");
+
+  passed &= check(solves_adaptively(), "every rank has the adaptive answer");
 
   // Training compares the ranks' bits at every sum.
   passed &= check(std::abs(fit(1, 1 + ranks.rank, idle)[0] - 1) < 0.02, "threads may differ");

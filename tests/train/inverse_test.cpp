@@ -88,7 +88,9 @@ TEST_CASE("solve agrees with regression on the closed form, however long it runs
     CHECK_THAT(report.unknowns.at(0).standard_error, WithinRel(error, 0.02));
     const double actual = pj::relative_l2(net.predict(reaction.times), reaction.exact);
     CHECK((actual < 2 * report.error && report.error < 0.02));
-    CHECK(report.warnings.empty());
+    CHECK(report.error > error / k);
+    REQUIRE(report.warnings.size() == 1);
+    CHECK_THAT(report.warnings[0], says("noise limits unknown 'k'"));
   }
 }
 

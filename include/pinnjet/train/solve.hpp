@@ -47,11 +47,10 @@ class Referee {
   using Examine = std::function<Verdict(const Training&, double alarm)>;
 
   Referee(const UnknownSet& unknowns, Examine examine, std::function<State(State)> upgrade,
-          const Stopwatch& clock)
-      : unknowns_(unknowns),
+          const Stopwatch& clock, double tolerance) : unknowns_(unknowns),
         examine_(std::move(examine)),
         upgrade_(std::move(upgrade)),
-        clock_(clock) {}
+        clock_(clock), tolerance_(tolerance) {}
 
   void start(Training& training) {
     charge(training, clock_.seconds());
@@ -81,7 +80,11 @@ class Referee {
                                  estimated ? verdict.standard_errors[k] : INFINITY});
     }
     report.correlations = estimated ? verdict.correlations : Matrix::Identity(count, count);
-    if (verdict.doubt.empty()) return "";
+    if (verdict.doubt.empty()) {
+      if (verdict.noisiest.empty() || verdict.error <= std::max(Verdict::alarm, tolerance_)) return "";
+      return text("the readings' noise limits ", verdict.noisiest, ": its relative error is estimated at ",
+                  roughly(verdict.error), "; take more or better readings");
+    }
     const bool late = report.reason == Stop::seconds;
     return text(late ? "the time ran out, and " : "", "the answer may be wrong: ", verdict.doubt,
                 !verdict.curable ? ""
@@ -93,6 +96,7 @@ class Referee {
   Examine examine_;
   std::function<State(State)> upgrade_;
   const Stopwatch& clock_;
+  double tolerance_;
   std::optional<Verdict> kept_;
 };
 
@@ -201,7 +205,7 @@ Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveOpt
     if (state.texts != saved.texts) loss.adapts_units = false;  // it goes on as it began
     return state;
   };
-  Referee referee(loss.unknowns(), verdict, upgrade, clock);
+  Referee referee(loss.unknowns(), verdict, upgrade, clock, options.tolerance);
   const TrainOptions budget{.steps = unlimited,
                             .seconds = options.seconds - second_fit,
                             .seed = options.seed,

@@ -32,12 +32,12 @@ struct Verdict {
   /// Short of the tolerance, what is left may be waves that the network cannot form. Neither can v,
   /// so the estimate may then be too low.
   static constexpr double early_alarm = 3e-4;
-  /// The same as `alarm`, for an error that the noise of readings explains.
-  static constexpr double noise_alarm = 0.05;
+  
 
   double error = std::numeric_limits<double>::infinity();
   std::string doubt{};   // what may be wrong, in words; empty for a good answer
   bool curable = false;  // by more steps
+  std::string noisiest{};  // the output or unknown whose error that is, if noise explains it
 
   std::vector<std::optional<double>> noise{};  // of each term
   std::vector<double> standard_errors{};       // of the unknowns; empty if they are not known
@@ -81,8 +81,8 @@ class Examination {
       }
     }
     Verdict verdict{.noise = statistics_->noise()};
-    const std::string loose = estimate_unknowns(verdict);
     judge(verdict, worst, output, alarm);
+    const std::string loose = estimate_unknowns(verdict);
     if (!loose.empty() && !verdict.curable) {
       const bool many = loose.find("', '") != std::string::npos;
       verdict.doubt = text("the terms do not determine unknown", many ? "s " : " ", loose,
@@ -124,13 +124,13 @@ class Examination {
       verdict.doubt = text(estimate, ", and ", survey_.furthest, " is the furthest from being met");
       return;
     }
+    if (2 * worst.noise > worst.slack) verdict.noisiest = net_.outputs() == 1 ? "the solution" : what;
     const double remaining = worst.noise > worst.slack ? statistics_->remaining() : 0;
     verdict.curable = remaining > 0.01;
     verdict.doubt = statistics_->misfit(Verdict::alarm);
     if (!verdict.doubt.empty()) {
       verdict.error = infinity;
-    } else if (worst.size() > Verdict::noise_alarm) {
-      verdict.doubt = estimate + " from the noise of the readings; add readings, or conditions";
+    
     } else if (remaining > 1 && worst.size() > alarm) {
       verdict.doubt = "the fit to the readings has not settled";
     } else if (!loss().unknowns().thetas.empty()) {
@@ -167,7 +167,7 @@ class Examination {
     return {reach.slack / norm, reach.noise / norm, reach.free};
   }
 
-  /// Fills in the standard errors and correlations. Returns the names of the unknowns that can move
+  /// Fills in the standard errors and correlations, and raises the error to cover them. Returns the names of the unknowns that can move
   /// by a tenth of their value while no reading notices.
   PINNJET_COLD std::string estimate_unknowns(Verdict& verdict) {
     const UnknownSet& unknowns = loss().unknowns();
@@ -196,6 +196,11 @@ class Examination {
       const bool determined = !reach.free && reach.slack <= bar && is_finite(error);
       if (!determined) loose += text(loose.empty() ? "'" : ", '", unknowns.declared[k].name, "'");
       verdict.standard_errors.push_back(determined ? error * unit : infinity);
+      const double relative = 2 * reach.noise / std::max(std::abs(value) / unit, 1e-3);
+      if (determined && relative > verdict.error) {
+        verdict.error = relative;
+        verdict.noisiest = text("unknown '", unknowns.declared[k].name, "'");
+      }
       factors[k] = std::copysign(1 / error, slope);
     }
     verdict.correlations = covariance.cwiseProduct(factors * factors.transpose());

@@ -85,8 +85,9 @@ bool solves_adaptively() {
       [](auto at, auto u) { return pj::d<x>(u) + at.unknown() * pj::value(u); });
   const pj::Points points = pj::grid(line, 9).points();
   const pj::Matrix exact = (-3 * points.coordinates).array().exp();
-  pj::Problem problem(pj::interior("decay", pj::grid(line, 20), decay).learning(pj::Unknown{"k", 1}),
-                      pj::observations("seen", points.coordinates, exact));
+  pj::Problem problem(
+      pj::interior("decay", pj::grid(line, 20), decay).learning(pj::Unknown{"k", 1}),
+      pj::observations("seen", points.coordinates, exact));
   const auto [field, report] = pj::solve_adaptive(problem, {.seconds = 1e4, .quiet = true});
   return std::abs(problem.unknown("k") - 3) < 1e-6 && report.error < 1e-6 &&
          pj::relative_l2(field.predict(points), exact) < 1e-6;

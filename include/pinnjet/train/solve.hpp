@@ -47,10 +47,12 @@ class Referee {
   using Examine = std::function<Verdict(const Training&, double alarm)>;
 
   Referee(const UnknownSet& unknowns, Examine examine, std::function<State(State)> upgrade,
-          const Stopwatch& clock, double tolerance) : unknowns_(unknowns),
+          const Stopwatch& clock, double tolerance)
+      : unknowns_(unknowns),
         examine_(std::move(examine)),
         upgrade_(std::move(upgrade)),
-        clock_(clock), tolerance_(tolerance) {}
+        clock_(clock),
+        tolerance_(tolerance) {}
 
   void start(Training& training) {
     charge(training, clock_.seconds());
@@ -81,9 +83,11 @@ class Referee {
     }
     report.correlations = estimated ? verdict.correlations : Matrix::Identity(count, count);
     if (verdict.doubt.empty()) {
-      if (verdict.noisiest.empty() || verdict.error <= std::max(Verdict::alarm, tolerance_)) return "";
-      return text("the readings' noise limits ", verdict.noisiest, ": its relative error is estimated at ",
-                  roughly(verdict.error), "; take more or better readings");
+      if (verdict.noisiest.empty() || verdict.error <= std::max(Verdict::alarm, tolerance_))
+        return "";
+      return text("the readings' noise limits ", verdict.noisiest,
+                  ": its relative error is estimated at ", roughly(verdict.error),
+                  "; take more or better readings");
     }
     const bool late = report.reason == Stop::seconds;
     return text(late ? "the time ran out, and " : "", "the answer may be wrong: ", verdict.doubt,

@@ -32,11 +32,10 @@ struct Verdict {
   /// Short of the tolerance, what is left may be waves that the network cannot form. Neither can v,
   /// so the estimate may then be too low.
   static constexpr double early_alarm = 3e-4;
-  
 
   double error = std::numeric_limits<double>::infinity();
-  std::string doubt{};   // what may be wrong, in words; empty for a good answer
-  bool curable = false;  // by more steps
+  std::string doubt{};     // what may be wrong, in words; empty for a good answer
+  bool curable = false;    // by more steps
   std::string noisiest{};  // the output or unknown whose error that is, if noise explains it
 
   std::vector<std::optional<double>> noise{};  // of each term
@@ -124,13 +123,14 @@ class Examination {
       verdict.doubt = text(estimate, ", and ", survey_.furthest, " is the furthest from being met");
       return;
     }
-    if (2 * worst.noise > worst.slack) verdict.noisiest = net_.outputs() == 1 ? "the solution" : what;
+    if (2 * worst.noise > worst.slack)
+      verdict.noisiest = net_.outputs() == 1 ? "the solution" : what;
     const double remaining = worst.noise > worst.slack ? statistics_->remaining() : 0;
     verdict.curable = remaining > 0.01;
     verdict.doubt = statistics_->misfit(Verdict::alarm);
     if (!verdict.doubt.empty()) {
       verdict.error = infinity;
-    
+
     } else if (remaining > 1 && worst.size() > alarm) {
       verdict.doubt = "the fit to the readings has not settled";
     } else if (!loss().unknowns().thetas.empty()) {
@@ -167,8 +167,8 @@ class Examination {
     return {reach.slack / norm, reach.noise / norm, reach.free};
   }
 
-  /// Fills in the standard errors and correlations, and raises the error to cover them. Returns the names of the unknowns that can move
-  /// by a tenth of their value while no reading notices.
+  /// Fills in the standard errors and correlations, and raises the error to cover them. Returns the
+  /// names of the unknowns that can move by a tenth of their value while no reading notices.
   PINNJET_COLD std::string estimate_unknowns(Verdict& verdict) {
     const UnknownSet& unknowns = loss().unknowns();
     const Index count = std::ssize(unknowns.thetas), first = loss().size() - count;

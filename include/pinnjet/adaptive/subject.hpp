@@ -114,7 +114,7 @@ PINNJET_COLD inline void locate(Subject& term, const TermPoints& own) {
     try {
       if (fresh.size() > 0) term.tabulate(fresh);
       term.kind = region.is_boundary ? Subject::surface : Subject::volume;
-      for (Matrix Points::*part : {&Points::coordinates, &Points::normals}) {
+      for (const auto part : {&Points::coordinates, &Points::normals}) {
         Matrix& both = term.witnesses.*part;
         if (both.size() == 0 || fresh.size() == 0) continue;
         both.conservativeResize(both.rows() + fresh.size(), Eigen::NoChange);

@@ -81,10 +81,13 @@ inline int count_on_my_cores([[maybe_unused]] MPI_Comm machine, int size) {
 #if defined(CPU_COUNT)
   cpu_set_t mine{};
   sched_getaffinity(0, sizeof mine, &mine);
-  std::vector<cpu_set_t> all(size);
+  struct Cores {  // nvcc 13 crashes on a vector of the unnamed struct itself
+    cpu_set_t set;
+  };
+  std::vector<Cores> all(size);
   MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all.data(), sizeof mine, MPI_BYTE, machine);
   int count = 0;
-  for (cpu_set_t& other : all) {
+  for (auto& [other] : all) {
     CPU_AND(&other, &other, &mine);
     count += CPU_COUNT(&other) > 0 ? 1 : 0;
   }

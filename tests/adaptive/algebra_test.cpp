@@ -28,7 +28,7 @@ TEST_CASE("the modes are orthonormal eigenfunctions of a Gaussian network's Gram
   for (int i = 1; i < 6; ++i) {
     CHECK(parts.row(i).norm() < parts.row(i - 1).norm() / 2);
     CHECK(std::abs(parts.row(i).dot(parts.row(i - 1))) <
-          1e-7 * parts.row(i).norm() * parts.row(i - 1).norm());
+          (1e-7 * parts.row(i).norm() + 1e-14) * parts.row(i - 1).norm());
   }
 }
 

@@ -148,6 +148,41 @@ TEST_CASE("an unknown field is recognised, and not fitted to the noise", "[long]
   CHECK_THAT(*report.terms[2].noise, WithinRel(0.1, 0.05));
 }
 
+TEST_CASE("an unknown source is smoothed, though its readings hardly feel it", "[long]") {
+  const Formula u = [](Point at) { return sin(pi<> * at[x]) * sin(2 * pi<> * at[y]); };
+  const auto pde = pj::equation<pj::Partials<pj::Laplacian<x, y>>, 2>(
+      [](auto /*at*/, auto out) { return pj::laplacian(out[0]) + value(out[1]); });
+  const pj::Points sensors = pj::uniform(square, 400).points();
+  const auto [field, report] = pj::solve_adaptive(
+      pj::Problem(pj::interior("pde", pj::sobol(square, 256), pde),
+                  pj::dirichlet("edge", pj::sobol(square.boundary(), 64), 0.0).on_outputs({0}),
+                  pj::observations("sensors", sensors.coordinates, measured(sensors, u, 0.01, 1))
+                      .on_outputs({0})),
+      within(1e-6));
+  const double error = error_of(
+      field, square, [&](Point at) { return 5 * pi<> * pi<> * u(at); }, 1);
+  CHECK(error < 0.08);
+  CHECK((report.error > error / 3 && report.error < 3 * error));
+}
+
+TEST_CASE("a repeated level gets no warning", "[long]") {
+  const auto drum =
+      pj::equation<Second>([](auto at, auto u) { return laplace(u) + at.unknown() * value(u); });
+  const auto density = pj::equation([](auto /*at*/, auto u) { return u * u; });
+  const std::vector<pj::Level> levels = pj::lowest_levels(
+      pj::Problem(pj::interior("drum", pj::sobol(square, 256), drum).learning(pj::Unknown{"k", 1}),
+                  pj::dirichlet("rim", pj::sobol(square.boundary(), 64), 0.0),
+                  pj::integral_condition("norm", pj::sobol(square, 256), density, 1)),
+      3, within(1e-8));
+  for (int k = 0; k < 3; ++k) {
+    CHECK_THAT(levels.at(k).value, WithinRel((k == 0 ? 2 : 5) * pi<> * pi<>, 1e-8));
+    CHECK(doubts(levels[k].report).empty());
+  }
+  const pj::Sampler probes = pj::sobol(square, 1024);
+  const pj::Matrix a = levels[1].field.predict(probes), b = levels[2].field.predict(probes);
+  CHECK(std::abs(a.cwiseProduct(b).sum()) < 0.1 * a.norm() * b.norm());
+}
+
 /// −ψ″/2 − 15 sech² x ψ = E ψ, whose bound states have E = −n²/2 for n = 5, 4, …
 auto well(double guess) {
   const pj::Box line({-10}, {10});

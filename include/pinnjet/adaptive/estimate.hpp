@@ -98,6 +98,7 @@ class Tally {
                               bool check_uniqueness) {
     const Mosaic& mosaic = *fit.mosaic;
     const Trust trust = fit.system->trust;
+    is_open_ = trust.is_open;
     add_residual(fit, 0);
     add_sizes(fit);
     const Softest softest = check_uniqueness ? softest_change(fit) : Softest{};
@@ -128,6 +129,12 @@ class Tally {
       if (units[k] == 0) is_free[survey_->outputs + k] = true;
     }
     if (check_uniqueness) judge(softest, softest_change(other), mosaic.size());
+    // Any mixture of the functions of a repeated level is an answer, so only the level is judged.
+    const auto level = is_free.begin() + survey_->outputs;
+    if (survey_->is_eigenproblem && !*level && std::find(is_free.begin(), level, true) != level) {
+      std::fill(is_free.begin(), level, false);
+      differences_ = Norms(survey_->outputs);
+    }
     return other.mosaic;
   }
 
@@ -145,8 +152,8 @@ class Tally {
     if (!converged) return infinity;
     const double rho =
         squares_[1] > 0 ? std::clamp(std::sqrt(squares_[0] / squares_[1]), 0.01, 0.8) : 0.5;
-    // With an unknown field the residual is mostly the readings' pull, which no modes shrink.
-    const double factor = std::min(3 * rho / (1 - rho), survey_->has_priors() ? 1 : infinity);
+    // In an open problem the residual is mostly the readings' pull, which no modes shrink.
+    const double factor = std::min(3 * rho / (1 - rho), is_open_ ? 1 : infinity);
     double worst = std::max({0.3 * misfit(), 3 * defect_, 1e-15 * amplification_});
     const auto end = is_free.begin() + survey_->outputs;
     const bool any_determined = std::find(is_free.begin(), end, false) != end;
@@ -216,6 +223,7 @@ class Tally {
   Numbers natural_, unknown_differences_;
   std::array<double, 2> squares_{};  // of the residuals of both fits
   double largest_ = 0, defect_ = 0;
+  bool is_open_ = false;
   double amplification_ = 1;  // of rounding
 };
 

@@ -50,12 +50,11 @@ class Inference {
     fit_.system->factor();
     inferred.posterior = posterior_of(fit_);
     for (const Readings& own : readings_) {
-      // Chance alone moves a spread by 1/√(2n).
-      const double allowed = 1.2 + 3 / std::sqrt(own.count());
       const bool given = own.term->spec.noise.size() > 0;
       if (!given && own.count() < 20) continue;
       const double excess = own.spread() / (given ? 1 : own.scatter(setting_.survey.bounds));
-      if (excess < std::max(allowed, inferred.excess) || own.spread() < 1e-4 * own.size) continue;
+      if (excess < std::max(own.chance(), inferred.excess) || own.spread() < 1e-4 * own.size)
+        continue;
       inferred.excess = excess;
       inferred.unexplained = own.term - setting_.survey.terms.data();
     }
@@ -149,7 +148,11 @@ class Inference {
     fit_.system->factor();  // the equations outweigh the readings so far that an old one misleads
     measure_freedom(*fit_.system, readings_);
     relative_noise_ = 0;
+    const Survey& survey = setting_.survey;
+    trust_.is_open = survey.has_priors();
     for (const Readings& own : readings_) {
+      const bool is_free = own.freedom > 2 * static_cast<double>(survey.maps.size()) + 8;
+      trust_.is_open = trust_.is_open || (is_free && survey.dimension > 1);
       const bool given = own.term->spec.noise.size() > 0;
       // Exact readings must not drown those of another term.
       if (!given)
@@ -179,7 +182,8 @@ class Inference {
       const bool is_loose = trust_.grip > 0.1;
       const double before = fit_.pull.first;
       // Readings that are as exact as the equations need no holding back.
-      if (!is_loose && (before < 0.3 || relative_noise_ < 3 * resolver_.worst(fit_, -1))) return;
+      const double slight = setting_.survey.has_priors() ? 1 : 0.3;
+      if (!is_loose && (before < slight || relative_noise_ < 3 * resolver_.worst(fit_, -1))) return;
       trust_.grip /= 5;
       const bool is_fitted = refit();
       if (is_loose || ending_ != Resolver::resolved || (is_fitted && fit_.pull.first < before / 2))
@@ -204,6 +208,14 @@ class Inference {
     return sum;
   }
 
+  /// A prior that is far too strong leaves misfits that neighbours share, and easing it a little
+  /// gains nothing.
+  bool has_pattern() const {
+    return std::any_of(readings_.begin(), readings_.end(), [&](const Readings& own) {
+      return own.spread() > own.chance() * own.scatter(setting_.survey.bounds);
+    });
+  }
+
   void choose_smoothing(bool is_first) {
     std::tuple best{criterion(), trust_.smoothing, std::make_shared<Mosaic>(*fit_.mosaic)};
     for (double score = std::get<0>(best); trust_.smoothing > 1e-8;) {
@@ -213,7 +225,7 @@ class Inference {
       score = criterion();
       if (score < std::get<0>(best) - (is_first ? 0 : 3)) {
         best = {score, trust_.smoothing, std::make_shared<Mosaic>(*fit_.mosaic)};
-      } else if (!is_first || score > std::get<0>(best) + 8) {
+      } else if (!is_first || (score > std::get<0>(best) + 8 && !has_pattern())) {
         break;
       }
     }

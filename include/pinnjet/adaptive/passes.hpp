@@ -260,8 +260,7 @@ class Passes {
     }
     s.noisiest = std::max_element(errors.begin(), errors.end()) - errors.begin();
     s.noise_error = errors[s.noisiest];
-    // Few cells smooth an unknown field as its prior does, and finer ones let more noise through.
-    if (setting_.survey.has_priors()) s.noise_floor = 2 * s.noise_error;
+    if (s.inferred.trust.is_open) s.noise_floor = 2 * s.noise_error;
   }
 
   Index position(const std::string& name) const {

@@ -20,6 +20,9 @@ struct Readings {
   double count() const { return static_cast<double>(residuals.size()); }
   double squares() const { return dot(residuals, residuals); }
 
+  /// The most by which two estimates of the noise may differ. Chance alone moves one by 1/√(2n).
+  double chance() const { return 1.2 + 3 / std::sqrt(count()); }
+
   /// The noise, if the model is right.
   double spread() const { return std::sqrt(squares() / std::max(count() - freedom, 1.0)); }
 

@@ -215,11 +215,24 @@ class System {
     return v;
   }
 
-  /// The same for the present Jacobian, if that is near.
-  Numbers solve(const Numbers& load) {
-    Numbers v = precondition(load), rest = load;
-    add_multiple(-1, transposed(apply(v)).data(), rest.data(), std::ssize(rest));
-    add_multiple(1, precondition(rest).data(), v.data(), std::ssize(v));
+  /// The same for the present Jacobian, by conjugate gradients. They also find the soft directions,
+  /// which rounding hides from the factor.
+  Numbers solve(Numbers load) {
+    Numbers v(load.size()), search = precondition(load);
+    double energy = dot(load, search), found = 0;
+    for (int iteration = 0; iteration < 20; ++iteration) {
+      const Numbers image = apply(search);
+      const double length = energy / dot(image, image);
+      if (!is_finite(length)) break;
+      add_multiple(length, search.data(), v.data(), std::ssize(v));
+      found += length * energy;
+      if (length * energy < 1e-3 * found) break;
+      add_multiple(-length, transposed(image).data(), load.data(), std::ssize(v));
+      Numbers next = precondition(load);
+      const double left = dot(load, next);
+      add_multiple(left / std::exchange(energy, left), search.data(), next.data(), std::ssize(v));
+      search.swap(next);
+    }
     return v;
   }
 
@@ -387,6 +400,7 @@ class System {
           rows.unknown_columns(e, first, with_unknowns ? count : 0, factor, unknowns);
       add({block, begin, with_unknowns ? more.data() : nullptr, member.links,
            e * rows.size() + first});
+      if (moments == 0) continue;
       multiply<double>({left[0] + first, left.stride(), dense[0], dense.stride(), sums[0],
                         sums.stride(), count, true},
                        moments, end - begin);
@@ -395,6 +409,7 @@ class System {
                      &more_sums[i / count * unknowns], unknowns);
       }
     }
+    if (moments == 0) return;
     add({sums.part(0, 0, moments, end - begin), begin, with_unknowns ? more_sums.data() : nullptr,
          member.links, rows.count() + e * moments});
   }

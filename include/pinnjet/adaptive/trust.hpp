@@ -17,6 +17,10 @@ struct Trust {
   Numbers sizes{};       // of each output, as the priors measure it
   Numbers noise{};       // estimated, for each equation of each term; 0 before it is
 
+  /// Whether the readings fix whole functions, as where a field is unknown or conditions are
+  /// lacking. Few cells then smooth the answer, and finer ones let more noise through.
+  bool is_open = false;
+
   /// The standard deviation of one row of readings. Without any knowledge it is the solution's
   /// size.
   double sigma(const Rows& rows, int e, Index p) const {

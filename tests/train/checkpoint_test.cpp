@@ -85,6 +85,7 @@ TEST_CASE("a checkpoint of format 1 goes on where it was") {
     CHECK(distance(numbers(again.tensors.at(name)), numbers(saved.tensors.at(name))) < 1e-14);
     again.tensors.at(name).values = saved.tensors.at(name).values;
   }
+  for (const char* added : {"settings", "inputs", "code"}) CHECK(again.texts.erase(added) == 1);
   CHECK(again == saved);
   CHECK(distance(run({.path = file, .resume = true}, 11).weights, run({file}, 11).weights) < 1e-8);
 }

@@ -45,8 +45,10 @@ PINNJET_COLD void start_from(const StartingPoint& start, InUnits<B>& net, const 
   require(values.allFinite(), "SolveOptions: the start is not finite at all the problem's points");
 
   const auto* const source = std::any_cast<typename InUnits<B>::Plain>(&start.source);
-  const bool alike = source != nullptr && source->widths() == shape.widths() &&
-                     std::ranges::none_of(source->parameters().blocks(), &ParameterBlock::frozen);
+  const bool alike =
+      source != nullptr && source->widths() == shape.widths() &&
+      std::none_of(source->parameters().blocks().begin(), source->parameters().blocks().end(),
+                   [](const ParameterBlock& block) { return block.frozen; });
   if (alike) net = InUnits<B>(*source, !shape.has_energy);
   for (int j = 0; !shape.has_energy && j < net.outputs(); ++j) {
     const auto u = values.col(j).array();

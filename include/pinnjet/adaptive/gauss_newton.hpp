@@ -108,7 +108,8 @@ class GaussNewton {
     Norms norms(system_.survey.outputs);
     norms.add(system_.mosaic, system_.groups, x_, &system_.mosaic.bounds());
     for (int j = 0; j < std::ssize(scales_) && factors_ > 0; ++j) {
-      if (norms.variation(j) > 4 * scales_[j]) scales_[j] = norms.variation(j);
+      if (norms.variation(j) > 4 * scales_[j] && !system_.survey.drifts(j))
+        scales_[j] = norms.variation(j);
     }
     system_.equilibrate(scales_);
     system_.factor();

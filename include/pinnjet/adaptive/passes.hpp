@@ -170,7 +170,8 @@ class Passes {
     // In space, a solution that starts from rest has no size of its own to be resolved to.
     Numbers floors(s.sizes.size());
     for (std::size_t j = 0; j < floors.size() && setting_.survey.dimension > 1; ++j) {
-      floors[j] = (s.passes > 0 ? 0.1 : 1e-3) * s.sizes[j];
+      if (!setting_.survey.drifts(static_cast<int>(j)))
+        floors[j] = (s.passes > 0 ? 0.1 : 1e-3) * s.sizes[j];
     }
     return March(setting_, tolerance, end, s.passes > 0 ? &s.slabs : nullptr, s.error < 0.05)
         .run(floors);

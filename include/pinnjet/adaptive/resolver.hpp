@@ -190,18 +190,40 @@ class Resolver {
   std::shared_ptr<Mosaic> last_whole;
 
  private:
+  /// From pairs of points at the same time.
+  double variation_in_space(const Fit& fit, int output) const {
+    const Survey& survey = setting_.survey;
+    std::vector<Place> points;
+    for (const Subject& term : survey.terms) {
+      if (!term.is_equation() || !term.reads(output)) continue;
+      for (Index i = 1; i <= 200; ++i) {
+        points.push_back(row_of(term.witnesses.coordinates, term.witnesses.size() - i));
+        points.back()[survey.time] = fit.mosaic->bounds().middle(survey.time);
+      }
+    }
+    const Matrix values = Slabs{{fit.mosaic}}.at(points);
+    double squares = 0;
+    for (Index i = 0; i < values.rows(); i += 2)
+      squares += std::pow(values(i, output) - values(i + 1, output), 2);
+    return std::sqrt(squares / static_cast<double>(values.rows()));
+  }
+
   /// Whether a size was so far off that the fit is worth repeating.
   bool rescale(const Fit& fit) {
     Norms norms(setting_.survey.outputs);
     norms.add(*fit.mosaic, fit.system->groups, fit.mosaic->weights, &fit.mosaic->bounds());
     Numbers sizes;
-    for (int j = 0; j < std::ssize(scales); ++j) sizes.push_back(norms.variation(j));
+    for (int j = 0; j < std::ssize(scales); ++j) {
+      sizes.push_back(setting_.survey.drifts(j) ? variation_in_space(fit, j) : norms.variation(j));
+    }
     const Balances balances(*fit.mosaic, fit.system->groups);
     bool far = false;
     for (int j = 0; j < std::ssize(scales); ++j) {
       const double natural = balances.natural(j, sizes);
+
       const double size =
-          std::max({sizes[j], 1e-2 * natural, std::min(natural, norms.rms(j)), floors[j]});
+          std::max({sizes[j], 1e-2 * natural,
+                    setting_.survey.drifts(j) ? 0 : std::min(natural, norms.rms(j)), floors[j]});
       if (size == 0 || !is_finite(size)) continue;
       const double old = std::exchange(scales[j], std::max(size, 1e-30 * setting_.start.scales[j]));
       far = far || std::abs(std::log10(scales[j] / old)) > 1;

@@ -20,6 +20,7 @@ struct Survey {
   Bounds bounds;
   std::array<Numbers, max_dimension> cuts;  // along each axis, with both ends
   std::vector<Orders> orders;               // of each output
+  std::vector<bool> is_floating;            // for each output: terms read only its derivatives
   bool is_linear = true;
   bool is_eigenproblem = false;  // homogeneous but for an integral, and with one unknown
   int time = -1;                 // the axis of an initial-value problem
@@ -35,6 +36,10 @@ struct Survey {
   bool has(Subject::Kind kind) const {
     return std::any_of(terms.begin(), terms.end(),
                        [&](const Subject& term) { return term.kind == kind; });
+  }
+  /// As a pressure does that nothing pins: in time, by any amount and to no effect.
+  bool drifts(int output) const {
+    return time >= 0 && dimension > 1 && is_floating[output] && orders[output][time] == 0;
   }
   bool has_priors() const { return has(Subject::prior); }
   bool has_readings() const { return has(Subject::readings); }
@@ -100,10 +105,13 @@ PINNJET_COLD inline Linearity probe(const Subject& term,
 
 PINNJET_COLD inline void find_orders(Survey& survey) {
   survey.orders.assign(survey.outputs, {});
+  survey.is_floating.assign(survey.outputs, true);
   bool is_homogeneous = true, is_normalised = false;
   for (const Subject& term : survey.terms) {
     const int size = static_cast<int>(term.components.size());
     const Linearity linearity = probe(term, [&](int /*equation*/, int input) {
+      if (input % size == 0 && !term.is_paired())
+        survey.is_floating[term.outputs[input / size]] = false;
       if (!term.is_equation()) return;
       Orders& orders = survey.orders[term.outputs[input / size]];
       for (const Derivative& derivative : term.derivatives[input % size]) {

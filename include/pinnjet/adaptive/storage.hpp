@@ -88,7 +88,12 @@ PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) 
   for (int k = 0; k < series_length * max_modes; ++k)
     series[k / max_modes].at[k % max_modes] = modes[k];
   const int d = static_cast<int>(dimension);
-  const auto basis = std::make_shared<const Basis>(series, d, count, count + 2);
+  // A run keeps its own tables, since a second copy of their code may round otherwise.
+  std::shared_ptr<const Basis> basis = slabs.all.empty() ? nullptr : slabs.all[0]->basis;
+  const auto same = [](const Line& a, const Line& b) { return std::equal(a.at, a.at + max_modes, b.at); };
+  if (!basis || basis->dimension != d || basis->count != count || !std::equal(series.begin(), series.end(), basis->modes.begin(), same)) {
+    basis = std::make_shared<const Basis>(series, d, count, count + 2);
+  }
   Slabs loaded{{}, static_cast<int>(time)};
   Index taken = 0;
   for (Index row = 0; row < std::ssize(cells);) {

@@ -1,4 +1,4 @@
-// How `solve` honours the first guesses of the unknowns, which a random network would throw away.
+// How `solve` honours the first guess of an eigenvalue, which a random network would throw away.
 #pragma once
 
 #include <pinnjet/train/solve_linearisation.hpp>
@@ -122,14 +122,14 @@ class NearestLevel {
   Matrix domain_;
 };
 
-/// An eigenvalue problem is one with an integral condition and no readings.
+/// An eigenvalue problem is one with an integral condition and no readings. Other problems are left
+/// alone: a fit at a poor guess would trap them.
 template <Backend B>
 PINNJET_COLD void settle_at_guess(InUnits<B>& net, const Variations<B>& variations,
                                   const ProblemShape& shape, std::uint64_t seed, double seconds) {
-  const bool levels = shape.has_integral && !shape.has_readings;
-  fit_at_guess(net, variations, levels ? 1e-2 : 1,
-               {.steps = levels ? 15 : 8, .seconds = seconds / 2, .seed = seed});
-  if (levels) NearestLevel<B>(net, variations, seed, seconds).approach(net);
+  if (!shape.has_integral || shape.has_readings) return;
+  fit_at_guess(net, variations, 1e-2, {.steps = 15, .seconds = seconds / 2, .seed = seed});
+  NearestLevel<B>(net, variations, seed, seconds).approach(net);
 }
 
 }  // namespace pinnjet::detail

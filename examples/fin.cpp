@@ -1,6 +1,5 @@
 // A job from end to end: a cooling fin's conductivity and heat flow, from its mesh and
-// thermocouples. The root is held hot, the edges lose heat to the air, and the bolt hole is
-// insulated.
+// thermocouples. The root is held hot, the flanks lose heat to the air, and the tip is insulated.
 #include <pinnjet/integrate.hpp>
 #include <pinnjet/io/table.hpp>
 #include <pinnjet/io/vtk.hpp>
@@ -27,7 +26,7 @@ void analyse(examples::CommandLine& line) {
   std::string mesh = "examples/fin/fin.msh", sensors = "examples/fin/sensors.csv";
   std::string out = "results/fin";
   double noise = 0.2;
-  line.option("--mesh", mesh, "In millimetres, with the boundaries root, air and hole");
+  line.option("--mesh", mesh, "In millimetres, with the boundaries root, air and tip");
   line.option("--sensors", sensors, "A table with the columns x_mm, y_mm and celsius");
   line.option("--noise", noise, "The readings' standard deviation, in kelvins").positive();
   line.option("--out", out, "The folder for fin.vtk");
@@ -45,14 +44,14 @@ void analyse(examples::CommandLine& line) {
   });
   pj::Problem problem(pj::interior("conduction", pj::sobol(fin, 2048), conduction),
                       pj::dirichlet("root", pj::sobol(fin.boundary("root"), 128), root),
-                      pj::neumann("hole", pj::sobol(fin.boundary("hole"), 128), 0.0),
+                      pj::neumann("tip", pj::sobol(fin.boundary("tip"), 128), 0.0),
                       pj::condition("air", pj::sobol(fin.boundary("air"), 256), cooling)
                           .learning(pj::Unknown{.name = "conductivity", .value = 50, .lower = 0}),
                       pj::observations("sensors", millimetre * readings.matrix({"x_mm", "y_mm"}),
                                        readings.matrix({"celsius"}))
                           .noise(noise));
   const auto [field, report] =
-      pj::solve_adaptive(problem, {.tolerance = 1e-4, .seconds = 120}, pj::Progress{});
+      pj::solve_adaptive(problem, {.tolerance = 6e-3, .seconds = 120}, pj::Progress{});
 
   const pj::UnknownEstimate& k = report.unknowns.at(0);
   const auto loss = pj::equation([](auto /*at*/, auto u) { return transfer * (value(u) - air); });

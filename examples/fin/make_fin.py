@@ -19,20 +19,18 @@ SENSORS = np.array([(x, y) for x in (8, 16, 32, 40, 48, 56) for y in (-5, 5)], n
 
 
 def write_mesh() -> None:
-    """A tapered fin with a bolt hole, in millimetres."""
+    """A tapered fin, in millimetres."""
     gmsh.initialize()
     occ = gmsh.model.occ
     corners = [occ.addPoint(x, y, 0) for x, y in ((0, 15), (0, -15), (60, -7), (60, 7))]
     edges = [occ.addLine(a, b) for a, b in zip(corners, corners[1:] + corners[:1])]
-    hole = occ.addCircle(24, 0, 0, 4)
-    face = occ.addPlaneSurface([occ.addCurveLoop(edges), occ.addCurveLoop([hole])])
+    face = occ.addPlaneSurface([occ.addCurveLoop(edges)])
     occ.synchronize()
     gmsh.model.addPhysicalGroup(1, edges[:1], name="root")
-    gmsh.model.addPhysicalGroup(1, edges[1:], name="air")
-    gmsh.model.addPhysicalGroup(1, [hole], name="hole")
+    gmsh.model.addPhysicalGroup(1, edges[1::2], name="air")
+    gmsh.model.addPhysicalGroup(1, edges[2:3], name="tip")
     gmsh.model.addPhysicalGroup(2, [face], name="steel")
     gmsh.option.setNumber("Mesh.MeshSizeMax", 6)
-    gmsh.option.setNumber("Mesh.MeshSizeFromCurvature", 16)
     gmsh.model.mesh.generate(2)
     gmsh.write(str(HERE / "fin.msh"))
     gmsh.finalize()
@@ -44,9 +42,7 @@ def main() -> None:
     basis = skfem.Basis(mesh, skfem.ElementTriP2())
     root = basis.get_dofs(lambda x: x[0] < 1e-9)
     air = basis.boundary(
-        mesh.facets_satisfying(
-            lambda x: (x[0] > 1e-9) & (np.hypot(x[0] - 0.024, x[1]) > 0.005), boundaries_only=True
-        )
+        mesh.facets_satisfying(lambda x: np.abs(x[0] - 0.03) < 0.03 - 1e-9, boundaries_only=True)
     )
     stiffness, cooling = laplace.assemble(basis), TRANSFER * mass.assemble(air)
     probes = basis.probes(SENSORS.T / 1000)

@@ -1,5 +1,7 @@
 // One problem of each kind that the solver covers, against its closed form. bench/adaptive has
 // more.
+#include <pinnjet/integrate.hpp>
+
 #include "problems.hpp"
 
 namespace kinds {
@@ -25,6 +27,20 @@ TEST_CASE("a re-entrant corner does not pollute the rest") {
       pj::solve_adaptive(planar(ell, laplace, constant(0), ell.boundary(), corner), within(1e-5));
   check(found, ell, corner, 1e-5);
   CHECK(found.field.boxes().rows() < 150);
+}
+
+TEST_CASE("no flux leaks through slivers and corners", "[long]") {
+  // A tapered fin with a slot. The heat that its source makes must leave through its edges.
+  const pj::Shape fin =
+      pj::Shape(pj::Polygon({{0, 15}, {0, -15}, {60, -7}, {60, 7}})) - pj::Box({20, -3}, {28, 3});
+  const auto [field, report] = pj::solve_adaptive(
+      planar(
+          fin, laplace, [](Point at) { return at[x] - 60; }, fin.boundary(), constant(0), 0.004, 1),
+      within(3e-3));
+  const pj::Integral sum = pj::integrate(
+      field, fin.boundary(), pj::equation([](auto /*at*/, auto u) { return value(u); }));
+  CHECK_THAT(0.004 * sum.value, WithinRel(44'400 - 48 * 36, 1e-3));
+  CHECK(doubts(report).empty());
 }
 
 TEST_CASE("a source between the nodes is found") {

@@ -251,10 +251,12 @@ class Collocation {
       Group& group = groups.emplace_back(Group{&term, cells});
       group.sources = rows;
       const double share = 1 / std::max(static_cast<double>(rows.size()), whole_face);
+      double mean = 0;
+      for (const Index i : rows) mean += measures[i] / static_cast<double>(rows.size());
       for (const Index i : rows) {
         group.points.push_back(points[i]);
         if (term.rows.normals > 0) group.normals.push_back(normals[i]);
-        group.measures.push_back(term.is_integral() ? measures[i] : share);
+        group.measures.push_back(term.is_integral() ? measures[i] : share * measures[i] / mean);
         order.push_back(i);
       }
     }

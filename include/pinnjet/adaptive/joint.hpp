@@ -12,8 +12,13 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 /// On a whole face a row is one mode of a jump. On one that the boundary cuts, it is one node.
 class Joint {
  public:
-  Joint(const Survey& survey, const Mosaic& mosaic, std::array<int, 2> cells, int axis, int output)
-      : cells(cells), output(output), axis_(axis), order_(survey.orders[output][axis]) {
+  Joint(const Survey& survey, const Mosaic& mosaic, std::array<int, 2> cells, int axis, int output,
+        double strictness)
+      : cells(cells),
+        output(output),
+        axis_(axis),
+        order_(survey.orders[output][axis]),
+        strictness_(strictness) {
     const Basis& basis = *mosaic.basis;
     const Cell &a = mosaic.cells[cells[0]], &b = mosaic.cells[cells[1]];
     const double plane = (a.tile.bounds & b.tile.bounds).lower[axis];
@@ -55,7 +60,9 @@ class Joint {
   void prepare(const Mosaic& mosaic) {
     const Basis& basis = *mosaic.basis;
     const Bounds &a = mosaic.cells[cells[0]].frame, &b = mosaic.cells[cells[1]].frame;
-    const Bounds& thinner = a.width(axis_) < b.width(axis_) ? a : b;
+    // By the tiles: what jumps across the face of a sliver is lost to its neighbour all the same.
+    const Bounds &p = mosaic.cells[cells[0]].tile.bounds, &q = mosaic.cells[cells[1]].tile.bounds;
+    const Bounds& thinner = p.width(axis_) < q.width(axis_) ? p : q;
     const int last = basis.dimension - 1;
     for (int side = 0; side < 2; ++side) {
       const Bounds& frame = side == 0 ? a : b;
@@ -75,7 +82,8 @@ class Joint {
         for (const Orders& index : indices_) {
           basis.clear(lines);
           for (std::size_t r = 0; r < basis.strands.size(); ++r) {
-            double product = scale * (whole_ ? 1 + emphasis(index[0] + index[1] + index[2]) : 1);
+            double product =
+                scale * (whole_ ? 1 + emphasis(index[0] + index[1] + index[2], strictness_) : 1);
             for (int k = 0; k < last; ++k)
               product *= along[k][index[k]].at[basis.strands[r].index[k]];
             lines[r].add(product, along[last][index[last]]);
@@ -91,7 +99,7 @@ class Joint {
   /// Stretches the rows of a cut face along their low moments.
   void emphasise() {
     const Index size = std::ssize(points_);
-    for (const Numbers& moment : moments_of(points_, measures_)) {
+    for (const Numbers& moment : moments_of(points_, measures_, strictness_)) {
       const double length = std::sqrt(dot(moment, moment));
       for (const Dense& own : rows) {
         for (Index first = 0; first < count(); first += size) {
@@ -119,6 +127,7 @@ class Joint {
   }
 
   int axis_, order_;
+  double strictness_;
   Grid face_;
   bool whole_ = false;
   std::vector<Orders> indices_;  // of each test function, along each axis
@@ -126,7 +135,7 @@ class Joint {
   Numbers measures_;
 };
 
-inline std::vector<Joint> joints_of(const Survey& survey, const Mosaic& mosaic) {
+inline std::vector<Joint> joints_of(const Survey& survey, const Mosaic& mosaic, double strictness) {
   std::vector<Joint> joints;
   for (int k = 0; k < mosaic.size(); ++k) {
     const Cell& cell = mosaic.cells[k];
@@ -136,7 +145,7 @@ inline std::vector<Joint> joints_of(const Survey& survey, const Mosaic& mosaic) 
           j > k ? shared_face(cell.tile.bounds, other.tile.bounds, survey.dimension) : -1;
       for (int output = 0; axis >= 0 && output < survey.outputs; ++output) {
         if (!cell.has(output) || !other.has(output)) continue;
-        Joint joint(survey, mosaic, {k, j}, axis, output);
+        Joint joint(survey, mosaic, {k, j}, axis, output, strictness);
         if (joint.count() > 0) joints.push_back(std::move(joint));
       }
     });

@@ -14,12 +14,15 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-/// The weight of a moment of that degree.
-inline double emphasis(int degree) { return std::array{100, 40, 16, 0}[std::min(degree, 3)]; }
+/// The weight of a moment of that degree. `strictness` is a further factor on the mean.
+inline double emphasis(int degree, double strictness) {
+  return std::array{100 * strictness, 40 * std::sqrt(strictness), 16.0, 0.0}[std::min(degree, 3)];
+}
 
 /// A row for each polynomial of low degree that the points tell apart, to multiply residuals that
 /// are weighted by the roots of `measures`. The rows are orthogonal, and as long as their emphasis.
-inline std::vector<Numbers> moments_of(std::span<const Place> points, const Numbers& measures) {
+inline std::vector<Numbers> moments_of(std::span<const Place> points, const Numbers& measures,
+                                       double strictness) {
   Bounds bounds;
   for (const Place& x : points) bounds.include(x);
   const Index size = std::ssize(points);
@@ -45,7 +48,8 @@ inline std::vector<Numbers> moments_of(std::span<const Place> points, const Numb
     for (Index p = 0; bounds.width(a) > 0 && p < size; ++p)
       xi[a].push_back(bounds.xi(a, points[p][a]));
   }
-  for (std::size_t k = 0; k < rows.size() && emphasis(monomials[k].degree + 1) > 0; ++k) {
+  for (std::size_t k = 0; k < rows.size() && emphasis(monomials[k].degree + 1, strictness) > 0;
+       ++k) {
     for (int a = monomials[k].last_axis; a < max_dimension; ++a) {
       Numbers row(size);
       add_products(rows[k].data(), xi[a].data(), row.data(), std::ssize(xi[a]));
@@ -53,7 +57,7 @@ inline std::vector<Numbers> moments_of(std::span<const Place> points, const Numb
     }
   }
   for (std::size_t k = 0; k < rows.size(); ++k) {
-    const double weight = emphasis(monomials[k].degree);
+    const double weight = emphasis(monomials[k].degree, strictness);
     for (double& entry : rows[k]) entry *= weight;
   }
   return rows;

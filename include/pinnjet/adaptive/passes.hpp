@@ -90,6 +90,7 @@ class Passes {
     const double began = crew.elapsed();
     const double tolerance = s.passes == 0 ? s.tolerance : std::max(wanted(), affordable());
     crew.deadline = limit();
+    setting_.strictness = s.strictness;
     std::optional<Pass> pass;
     double projected = 0;
     try {
@@ -116,6 +117,7 @@ class Passes {
     s.seconds = seconds;
     s.tolerance = tolerance;
     if (pass) weigh(*pass);
+    if (leaks()) s.strictness = setting_.survey.is_linear ? 100 : 10;
     ++s.passes;
   }
 
@@ -129,6 +131,17 @@ class Passes {
 
   /// Cells need not be much more exact than the noise lets the answer be.
   double goal() const { return std::max(request_.tolerance, 0.3 * standing.noise_floor); }
+
+  /// Beside a singular corner, a fit gives up some flux to be rid of roughness, and its error is
+  /// then far above its residual. Stricter moments stop that. They would hide a solution that is
+  /// not unique, and make a nonlinear problem's valley too narrow to follow.
+  bool leaks() const {
+    const Survey& survey = setting_.survey;
+    const Standing& s = standing;
+    return survey.is_affine && survey.time < 0 && survey.order(0) == 2 && survey.order(1) == 2 &&
+           !survey.has_priors() && !survey.is_eigenproblem && !s.has_free() && s.error < infinity &&
+           s.error > std::max(50 * s.tolerance, 1e-4);
+  }
 
   double guess() const { return setting_.survey.maps[0](standing.slabs.all[0]->thetas()[0]).first; }
 

@@ -23,7 +23,8 @@ struct Setting {
   Crew& crew;
   std::shared_ptr<const Basis> basis, lesser;  // the second has two modes fewer
   Start start;
-  double memory;  // the most bytes that a system may take
+  double memory;          // the most bytes that a system may take
+  double strictness = 1;  // see `emphasis`
 };
 
 /// A mosaic with the system that it was fitted to.
@@ -91,8 +92,8 @@ class Resolver {
     Collocation collocation(survey, mosaic);
     for (const Subject& term : survey.terms) collocation.cover(term);
     hand_over.cover(collocation);
-    auto system =
-        std::make_unique<System>(survey, mosaic, std::move(collocation.groups), setting_.crew);
+    auto system = std::make_unique<System>(survey, mosaic, std::move(collocation.groups),
+                                           setting_.crew, setting_.strictness);
     require_room(system->bytes());
     system->prepare();
     system->trust = trust;

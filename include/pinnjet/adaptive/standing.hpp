@@ -34,6 +34,8 @@ struct Standing {
   double seconds = 0;
   double exponent = 0;  // seconds grow as the tolerance falls, to this power
 
+  double strictness = 1;  // of the next pass
+
   // Of the readings, if there are any.
   Inferred inferred{};
   double noise_error = 0;  // relative, the worst over the outputs and unknowns
@@ -64,6 +66,7 @@ struct Standing {
     visitor.scalar("misfit", misfit);
     visitor.scalar("seconds", seconds);
     visitor.scalar("exponent", exponent);
+    visitor.scalar("strictness", strictness);
     visitor.scalar("grip", inferred.trust.grip);
     visitor.scalar("smoothing", inferred.trust.smoothing);
     visitor.array("prior_sizes", std::span(inferred.trust.sizes));

@@ -49,7 +49,7 @@ class SteadyPass {
       pass.not_finite = fit.not_finite;
       if (fit.not_finite == nullptr) {
         pass.tally.roughest = resolver_.worst_rough(fit);
-        pass.tally.add(setting_, fit, {}, true);
+        pass.tally.add(setting_, fit, {}, setting_.strictness == 1);
         pass.is_estimated = pass.inferred || !survey.has_readings();
       }
     } catch (const OutOfTime&) {

@@ -90,8 +90,11 @@ PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) 
   const int d = static_cast<int>(dimension);
   // A run keeps its own tables, since a second copy of their code may round otherwise.
   std::shared_ptr<const Basis> basis = slabs.all.empty() ? nullptr : slabs.all[0]->basis;
-  const auto same = [](const Line& a, const Line& b) { return std::equal(a.at, a.at + max_modes, b.at); };
-  if (!basis || basis->dimension != d || basis->count != count || !std::equal(series.begin(), series.end(), basis->modes.begin(), same)) {
+  const auto same = [](const Line& a, const Line& b) {
+    return std::equal(a.at, a.at + max_modes, b.at);
+  };
+  if (!basis || basis->dimension != d || basis->count != count ||
+      !std::equal(series.begin(), series.end(), basis->modes.begin(), same)) {
     basis = std::make_shared<const Basis>(series, d, count, count + 2);
   }
   Slabs loaded{{}, static_cast<int>(time)};

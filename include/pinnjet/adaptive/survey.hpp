@@ -21,10 +21,11 @@ struct Survey {
   std::array<Numbers, max_dimension> cuts;  // along each axis, with both ends
   std::vector<Orders> orders;               // of each output
   std::vector<bool> is_floating;            // for each output: terms read only its derivatives
-  bool is_linear = true;
-  bool is_eigenproblem = false;  // homogeneous but for an integral, and with one unknown
-  int time = -1;                 // the axis of an initial-value problem
-  double start = 0;              // and where on it the initial values are
+  bool is_affine = true;                    // in the solution, for given unknowns
+  bool is_linear = true;                    // and there are no unknowns
+  bool is_eigenproblem = false;             // homogeneous but for an integral, and with one unknown
+  int time = -1;                            // the axis of an initial-value problem
+  double start = 0;                         // and where on it the initial values are
 
   /// Whether a point is in the domain of an output.
   bool holds(int output, const Place& x) const {
@@ -120,6 +121,7 @@ PINNJET_COLD inline void find_orders(Survey& survey) {
         }
       }
     });
+    survey.is_affine = survey.is_affine && (linearity.is_affine || term.is_integral());
     survey.is_linear = survey.is_linear && linearity.is_affine && term.unknowns.empty();
     is_normalised = is_normalised || (term.is_integral() && term.spec.integral != 0);
     is_homogeneous =

@@ -16,11 +16,12 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 class System {
  public:
   /// The mosaic must stay where it is, but its weights are not read.
-  System(const Survey& survey, const Mosaic& mosaic, std::vector<Group> all, const Crew& crew)
+  System(const Survey& survey, const Mosaic& mosaic, std::vector<Group> all, const Crew& crew,
+         double strictness)
       : survey(survey),
         mosaic(mosaic),
         crew(crew),
-        joints_(joints_of(survey, mosaic)),
+        joints_(joints_of(survey, mosaic, strictness)),
         members_(mosaic.size()) {
     Pattern pattern{mosaic.starts, std::ssize(survey.maps), {}};
     Index rows = 0;
@@ -28,7 +29,7 @@ class System {
     share(std::ssize(groups), [&](int, Index g) {
       Rows& own = groups[g];
       if (!own.term->is_integral() && !own.term->is_soft())
-        own.moments = moments_of(own.points, own.measures);
+        own.moments = moments_of(own.points, own.measures, strictness);
     });
     for (const Rows& own : groups) {
       place(own.chain, own.term->is_integral() ? 0 : own.count_with_moments(), pattern);
@@ -100,7 +101,9 @@ class System {
       return weight;
     };
     for_each_block(
-        [&](Rows& rows, Index) { rows.equilibrate(scales, least(rows.chain)); },
+        [&](Rows& rows, Index) {
+          rows.equilibrate(scales, least(rows.chain) * thinness(mosaic.cells[rows.chain[0]]));
+        },
         [&](Joint& joint, Index) { joint.factor = least(joint.cells) / scales[joint.output]; });
     for (Integral& integral : integrals_) {
       double size = 0;
@@ -309,6 +312,16 @@ class System {
   /// This gives half of that back, so that the sum of squares is like the operator's energy.
   double weight_of(const Cell& cell) const {
     return std::sqrt(steepness(cell) * cell.tile.bounds.share_of(mosaic.bounds()));
+  }
+
+  /// A sliver's own modes are steep, so equilibration alone would make it a cheap leak.
+  double thinness(const Cell& cell) const {
+    double ratio = 1;
+    for (int a = 0; a < survey.dimension; ++a) {
+      if (survey.order(a) > 1)
+        ratio = std::max(ratio, cell.tile.bounds.width(a) / cell.frame.width(a));
+    }
+    return std::pow(ratio, 1.5);
   }
 
   double steepness(const Cell& cell) const {

@@ -47,7 +47,9 @@ PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& st
         free_parts(survey, standing, unknowns),
         "; add readings of another kind or at other places, or a condition, or fix one of them");
   }
-  if (standing.has_free() && standing.misfit < 1e-5) {
+  bool drifts = false;
+  for (int j = 0; j < survey.outputs; ++j) drifts = drifts || survey.drifts(j);
+  if (standing.has_free() && (standing.misfit < 1e-5 || drifts)) {
     const auto outputs = standing.is_free.begin() + survey.outputs;
     const bool others = std::find(standing.is_free.begin(), outputs, 0) != outputs;
     return text("the problem has no unique solution: ", free_parts(survey, standing, unknowns),

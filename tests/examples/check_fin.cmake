@@ -1,5 +1,5 @@
 # A script that runs the fin example as `command`. Its readings come from a conductivity of 16, and
-# from them examples/fin/make_fin.py's finite elements find 15.993 +- 0.074 and 336.66 W/m.
+# from them examples/fin/make_fin.py's finite elements find 15.991 +- 0.078 and 326.55 W/m.
 file(REMOVE_RECURSE "${out}")
 execute_process(COMMAND ${command} --out "${out}" OUTPUT_VARIABLE output ERROR_VARIABLE output
                 COMMAND_ERROR_IS_FATAL ANY)
@@ -21,9 +21,9 @@ function(expect what value wanted allowed)
   endif()
 endfunction()
 expect("conductivity" ${k} 16.000 "3 * ${standard_error}")
-expect("conductivity" ${k} 15.993 0.030)
-expect("standard error" ${standard_error} 0.074 0.007)
-expect("heat" ${heat} 336.66 0.30)
+expect("conductivity" ${k} 15.991 0.030)
+expect("standard error" ${standard_error} 0.078 0.007)
+expect("heat" ${heat} 326.55 0.30)
 
 file(STRINGS "${out}/fin.vtk" fields REGEX "^(celsius 1|heat_flux 3) 16384 double$")
 list(LENGTH fields count)

@@ -150,6 +150,23 @@ TEST_CASE("solve gives correlations, and names unknowns that cannot be told apar
   CHECK(summed.unknowns.at(1).standard_error == INFINITY);
 }
 
+TEST_CASE("solve smooths an unknown field", "[long]") {
+  const pj::Box line({0.0}, {2.0});
+  const pj::Matrix places = pj::Vector::LinSpaced(200, 0, 2);
+  pj::Matrix readings = (3 * places).array().sin();
+  pj::Random random(1);
+  for (double& reading : readings.reshaped()) reading += 0.02 * random.normal();
+  const auto slope = pj::equation<pj::Partials<pj::D<x>>, 2>(
+      [](auto /*at*/, auto out) { return pj::d<x>(out[0]) - pj::value(out[1]); });
+  const auto [net, report] =
+      pj::solve(pj::Problem(pj::interior("slope", pj::grid(line, 128), slope),
+                            pj::observations("readings", places, readings).on_outputs({0})),
+                patiently(), at_most(300));
+  const double error = pj::relative_l2(net.predict(places).col(1), 3 * (3 * places).array().cos());
+  CHECK(error < 0.05);  // differences of neighbours would be 130% off
+  CHECK(report.error > error / 3);
+}
+
 struct Density {
   auto operator()(const auto& /*at*/, const auto& u) const { return pj::value(u) * pj::value(u); }
 };

@@ -1,7 +1,7 @@
 // An unknown field: an output that no equation is left for.
 //
 // Readings alone would make it follow their noise. So it gets one more term, of pretended readings
-// that its second derivative is zero, and their weight is chosen from the real ones.
+// that its third derivative is zero, and their weight is chosen from the real ones.
 #pragma once
 
 #include <pinnjet/pde/conditions.hpp>
@@ -25,10 +25,11 @@ PINNJET_COLD inline std::optional<int> unknown_field(const ProblemShape& shape) 
   return static_cast<int>(shape.readings.rend() - fewest) - 1;
 }
 
-/// The second derivative of an output along random directions, with each axis in units of its
+/// The third derivative of an output along random directions, with each axis in units of its
 /// extent.
-PINNJET_COLD inline Term<Match<1, normal, normal>> smoothness(const ProblemShape& shape, int output,
-                                                              std::uint64_t seed) {
+PINNJET_COLD inline Term<Match<1, normal, normal, normal>> smoothness(const ProblemShape& shape,
+                                                                      int output,
+                                                                      std::uint64_t seed) {
   Random random(seed);
   const Index count = Index{128} * std::min(shape.dimension(), 4);
   Points points = shape.region->fresh(random, count);
@@ -42,16 +43,16 @@ PINNJET_COLD inline Term<Match<1, normal, normal>> smoothness(const ProblemShape
     lengths(i) = directions.row(i).norm();
     directions.row(i) /= lengths(i);
   }
-  const Matrix weights = (lengths / lengths.maxCoeff()).array().pow(4);
-  return derivative_condition<normal, normal>(smoothness_name,
-                                              Points(points.coordinates, directions), 0.0)
+  const Matrix weights = (lengths / lengths.maxCoeff()).array().pow(6);
+  return derivative_condition<normal, normal, normal>(smoothness_name,
+                                                      Points(points.coordinates, directions), 0.0)
       .on_outputs({output})
       .with_point_weights(Field<>{[weights](const Points& /*at*/) { return weights; }})
       .weighted(1e-2)
       .noise(1.0);
 }
 
-/// A callback that sets the weight of the smoothness, so that the field is three times as rough, in
+/// A callback that sets the weight of the smoothness, so that the field is ten times as rough, in
 /// the mean square, as the readings' noise alone would make it. If it is rougher, the readings show
 /// more than the weight lets through.
 template <Backend B>
@@ -65,7 +66,7 @@ class Smoothing {
     const int k = *smoothness_term(loss_);
     const double weight = loss_.terms()[k].weight;
     const double roughness = weight * Readings(loss_, k).loss();
-    const double factor = std::clamp(3 * roughness_of_noise(k) / roughness, 0.1, 10.0);
+    const double factor = std::clamp(10 * roughness_of_noise(k) / roughness, 0.1, 10.0);
     if (is_finite(factor)) training.set_weight(smoothness_name, factor * weight);
   }
 

@@ -164,7 +164,7 @@ TEST_CASE("solve smooths an unknown field", "[long]") {
                 patiently(), at_most(300));
   const double error = pj::relative_l2(net.predict(places).col(1), 3 * (3 * places).array().cos());
   CHECK(error < 0.05);  // differences of neighbours would be 130% off
-  CHECK(report.error > error / 3);
+  CHECK((report.error > error / 3 && report.error < 0.5));
 }
 
 struct Density {

@@ -66,12 +66,26 @@ class Smoothing {
     const int k = *smoothness_term(loss_);
     const double weight = loss_.terms()[k].weight;
     const double roughness = weight * Readings(loss_, k).loss();
-    const double factor = std::clamp(10 * roughness_of_noise(k) / roughness, 0.1, 10.0);
+    const double factor =
+        is_unexplained(k) ? 0.1 : std::clamp(10 * roughness_of_noise(k) / roughness, 0.1, 10.0);
     if (is_finite(factor)) training.set_weight(smoothness_name, factor * weight);
   }
 
  private:
-  /// The weighted loss of term k that a step of Gauss–Newton makes of drawn noise.
+  /// A field that is far too smooth is not rough either, but it leaves a pattern in the misfits.
+  PINNJET_COLD bool is_unexplained(int k) const {
+    for (int j = 0; j < k; ++j) {
+      if (!is_reading(loss_.points(j).spec())) continue;
+      const Matrix misfits = Readings(loss_, j).misfits;
+      for (Index e = 0; e < misfits.cols(); ++e) {
+        if (pattern_in(loss_.points(j).points().coordinates, misfits.col(e)) > 3.5) return true;
+      }
+    }
+    return false;
+  }
+
+  /// The weighted loss of term k that a step of Gauss–Newton makes of drawn noise. Damping can
+  /// hide that, so it is at least what one reading counts for.
   PINNJET_COLD double roughness_of_noise(int k) const {
     Jacobian<double, B> jacobian(loss_);
     Linearisation<B> linear(loss_, jacobian);
@@ -79,20 +93,21 @@ class Smoothing {
     constexpr int draws = 8;
     const Readings prior(loss_, k);
     Random random(2);
-    double sum = 0;
+    double sum = 0, unit = 0;
     for (int draw = 0; draw < draws; ++draw) {
       std::vector<double> entries(jacobian.entries());
       for (int j = 0; j < k; ++j) {
         if (!is_reading(loss_.points(j).spec())) continue;
         const Readings readings(loss_, j);
         const double size = std::sqrt(loss_.terms()[j].weight * readings.unit_loss());
+        unit = std::max(unit, size * size);
         Matrix noise = readings.misfits;
         for (double& entry : noise.reshaped()) entry = size * random.normal();
         linear.place(j, noise, entries);
       }
       sum += prior.loss_of(linear.change_of(k, linear.fitted(entries)));
     }
-    return loss_.terms()[k].weight * sum / draws;
+    return std::max(loss_.terms()[k].weight * sum / draws, unit);
   }
 
   Loss<double, B>& loss_;

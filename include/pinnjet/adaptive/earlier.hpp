@@ -33,11 +33,7 @@ PINNJET_COLD inline Mosaic guess_from(const Setting& setting, const Earlier& ear
     const Mosaic& old = *earlier.slabs->all[0];
     const auto tiles =
         coarsened(old, old.bounds(), setting.start.scales, [](const Bounds&) { return 1e-4; });
-    mosaic = lay(survey, setting.basis, tiles, mosaic.thetas());
-    project(mosaic, setting.crew, [&](const Cell& cell, const Grid& grid) {
-      return sample(old, cell.tile.bounds, grid);
-    });
-    return mosaic;
+    return retiled(setting, old, tiles, mosaic.thetas());
   }
   for (int round = 0;; ++round) {
     std::vector<Matrix> values(mosaic.size());

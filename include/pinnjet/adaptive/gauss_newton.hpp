@@ -13,9 +13,8 @@
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
 struct Pull {
-  double first =
-      0;            // how far releasing it moved the fitted values at first, in standard deviations
-  double left = 0;  // about how much of the equilibrated residual is still its doing
+  double first = 0;  // how far the first release moved the fitted values, in standard deviations
+  double left = 0;   // about how much of the equilibrated residual is still its doing
 };
 
 class GaussNewton {
@@ -72,8 +71,8 @@ class GaussNewton {
   Pull release() {
     Pull pull;
     Numbers hard = system_.hard_part(residual);
+    if (!system_.survey.is_linear) system_.factor();
     for (int round = 0; round < 5; ++round) {
-      if (!system_.survey.is_linear && round == 0) system_.factor();
       const Numbers change = system_.solve(system_.transposed(hard));
       Numbers trial = stepped(x_, 1, change);
       const bool is_finite = system_.linearise(trial) == nullptr;

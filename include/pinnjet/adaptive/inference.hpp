@@ -218,11 +218,12 @@ class Inference {
 
   void choose_smoothing(bool is_first) {
     std::tuple best{criterion(), trust_.smoothing, std::make_shared<Mosaic>(*fit_.mosaic)};
-    for (double score = std::get<0>(best); trust_.smoothing > 1e-8;) {
+    while (trust_.smoothing > 1e-8) {
       trust_.smoothing /= 3;
-      if (!refit() && ending_ != Resolver::resolved) return;
+      refit();
+      if (ending_ != Resolver::resolved) return;
       if (!fit_.converged) break;
-      score = criterion();
+      const double score = criterion();
       if (score < std::get<0>(best) - (is_first ? 0 : 3)) {
         best = {score, trust_.smoothing, std::make_shared<Mosaic>(*fit_.mosaic)};
       } else if (!is_first || (score > std::get<0>(best) + 8 && !has_pattern())) {

@@ -27,6 +27,15 @@ struct Setting {
   double strictness = 1;  // see `emphasis`
 };
 
+/// The function of `old` on other tiles.
+inline Mosaic retiled(const Setting& setting, const Mosaic& old, std::vector<Tile> tiles,
+                      std::span<const double> thetas) {
+  Mosaic mosaic = lay(setting.survey, setting.basis, std::move(tiles), thetas);
+  project(mosaic, setting.crew,
+          [&](const Cell& cell, const Grid& grid) { return sample(old, cell.tile.bounds, grid); });
+  return mosaic;
+}
+
 /// A mosaic with the system that it was fitted to.
 struct Fit {
   std::shared_ptr<Mosaic> mosaic;
@@ -173,11 +182,7 @@ class Resolver {
 
   /// The same function on finer tiles.
   void move_to(Fit& fit, const std::vector<Tile>& tiles) {
-    const Mosaic& old = *fit.mosaic;
-    Mosaic finer = lay(setting_.survey, setting_.basis, tiles, old.thetas());
-    project(finer, setting_.crew, [&](const Cell& cell, const Grid& grid) {
-      return sample(old, cell.tile.bounds, grid);
-    });
+    Mosaic finer = retiled(setting_, *fit.mosaic, tiles, fit.mosaic->thetas());
     last_whole = fit.mosaic;
     fit.system.reset();
     fit.mosaic = std::make_shared<Mosaic>(std::move(finer));
@@ -221,7 +226,6 @@ class Resolver {
     bool far = false;
     for (int j = 0; j < std::ssize(scales); ++j) {
       const double natural = balances.natural(j, sizes);
-
       const double size =
           std::max({sizes[j], 1e-2 * natural,
                     setting_.survey.drifts(j) ? 0 : std::min(natural, norms.rms(j)), floors[j]});

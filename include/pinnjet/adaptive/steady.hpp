@@ -23,10 +23,7 @@ class SteadyPass {
   Pass run(const Mosaic& from, bool is_first, bool may_continue) {
     const Survey& survey = setting_.survey;
     Pass pass{{}, Tally(survey)};
-    Fit fit{std::make_shared<Mosaic>(lay(survey, setting_.basis, from.tiles(), from.thetas()))};
-    project(*fit.mosaic, setting_.crew, [&](const Cell& cell, const Grid& grid) {
-      return sample(from, cell.tile.bounds, grid);
-    });
+    Fit fit{std::make_shared<Mosaic>(retiled(setting_, from, from.tiles(), from.thetas()))};
     try {
       const bool doubtful = is_first && may_continue && !survey.is_linear && survey.maps.empty() &&
                             !survey.has_readings();

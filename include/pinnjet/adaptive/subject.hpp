@@ -26,7 +26,7 @@ inline Matrix matrix_of(const std::vector<Place>& places, int dimension) {
 }
 
 struct Subject : Equations {
-  /// The last three keep to points that are not their own choice: a prior to an equation's nodes.
+  /// Fixed terms and readings keep to the user's points, and a prior to an equation's nodes.
   enum Kind { volume, surface, fixed, readings, prior };
 
   Kind kind = fixed;

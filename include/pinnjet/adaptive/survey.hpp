@@ -256,7 +256,7 @@ PINNJET_COLD inline std::string find_obstacle(const Survey& survey) {
 /// `points` are the terms' own, and must outlive the survey.
 PINNJET_COLD inline Survey survey_of(const std::vector<Equations>& all,
                                      const std::vector<TermPoints>& points,
-                                     const UnknownSet& unknowns, bool may_march = true) {
+                                     const UnknownSet& unknowns, bool may_march) {
   Survey survey;
   survey.dimension = all[0].spec.sampler.dimension();
   for (const Equations& term : all) {

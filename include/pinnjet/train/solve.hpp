@@ -225,13 +225,16 @@ Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveOpt
   return {net.plain(), report};
 }
 
+template <LossTerm T>
+inline constexpr bool has_several_outputs = T::members < outputs_of<typename T::ResidualType>;
+
 template <Backend B, class... Terms, class... Callbacks>
 Solution<B> solve(Problem<Terms...>& problem, const SolveOptions& options,
                   Callbacks&... callbacks) {
   require_non_negative("SolveOptions: tolerance", options.tolerance);
   require_positive("SolveOptions: seconds", options.seconds);
   const Stopwatch clock;
-  if constexpr (((outputs_of < typename Terms::ResidualType >> Terms::members) || ...)) {
+  if constexpr ((has_several_outputs<Terms> || ...)) {
     const ProblemShape shape(problem);
     if (const std::optional<int> output = unknown_field(shape)) {
       auto smoothed = problem.with(smoothness(shape, *output, options.seed));

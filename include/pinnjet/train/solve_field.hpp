@@ -93,15 +93,23 @@ class Smoothing {
     constexpr int draws = 8;
     const Readings prior(loss_, k);
     Random random(2);
+    struct Noisy {
+      int term;
+      double size;
+      Matrix noise;
+    };
+    std::vector<Noisy> terms;
     double sum = 0, unit = 0;
+    for (int j = 0; j < k; ++j) {
+      if (!is_reading(loss_.points(j).spec())) continue;
+      const Readings readings(loss_, j);
+      const double size = std::sqrt(loss_.terms()[j].weight * readings.unit_loss());
+      unit = std::max(unit, size * size);
+      terms.push_back({j, size, readings.misfits});
+    }
     for (int draw = 0; draw < draws; ++draw) {
       std::vector<double> entries(jacobian.entries());
-      for (int j = 0; j < k; ++j) {
-        if (!is_reading(loss_.points(j).spec())) continue;
-        const Readings readings(loss_, j);
-        const double size = std::sqrt(loss_.terms()[j].weight * readings.unit_loss());
-        unit = std::max(unit, size * size);
-        Matrix noise = readings.misfits;
+      for (auto& [j, size, noise] : terms) {
         for (double& entry : noise.reshaped()) entry = size * random.normal();
         linear.place(j, noise, entries);
       }

@@ -61,6 +61,14 @@ class Loss final : public LossBase {
   bool needs_host() const { return ranks_.size > 1; }
   void evaluate(const T* x, T* gradient) { evaluate(x, gradient, -1, losses_.data()); }
 
+  /// The network's blocks, then one for each unknown.
+  std::vector<ParameterBlock> blocks() const {
+    std::vector<ParameterBlock> all = network_.blocks();
+    Index offset = network_.size();
+    for (const Unknown& unknown : unknowns_->declared) all.push_back({unknown.name, {1}, offset++});
+    return all;
+  }
+
   void project(T* x) {
     engine_.bank.project(backend(), x, [this](Index offset) {
       return std::any_of(frozen_.begin(), frozen_.end(),

@@ -28,6 +28,7 @@ class TermPoints {
   const TermSpec& spec() const { return spec_; }
   const Points& points() const { return points_; }
   const TileRows& rows() const { return rows_; }
+  const Vector& factors() const { return factors_; }
   bool has_factors() const { return factors_.size() > 0; }
 
   /// How many points a step uses.

@@ -95,6 +95,14 @@ class Training {
   /// Keeps a callback's resource alive until the run ends, however it ends.
   void hold(std::shared_ptr<void> resource) { held_.push_back(std::move(resource)); }
 
+  /// Makes a callback's own state part of `save` and `restore`. Call it from `start`.
+  void keep(std::function<void(const StateVisitor&)> visit) {
+    detail::require(!restored_,
+                    "a callback with a state of its own comes after the one that "
+                    "restores the run; put the checkpoint last");
+    kept_.push_back(std::move(visit));
+  }
+
   const Points& points(const std::string& term) const { return sampled(term).points(); }
 
   /// Other points of a term's region, which depend on the seed and the step.
@@ -144,6 +152,9 @@ class Training {
     changed_ = true;
   }
 
+  /// The factors in force; empty if none were set on the term's present points.
+  const Vector& point_weights(const std::string& term) const { return sampled(term).factors(); }
+
   /// Everything that the run needs to go on as if it had never stopped.
   State save() {
     State state;
@@ -188,6 +199,7 @@ class Training {
     visitor.scalar("step", step_);
     detail::require_at_least("the saved step", step_, 0);
     visitor.scalar("seconds", seconds_);
+    for (const auto& kept : kept_) kept(visitor.within("callbacks"));
   }
 
   detail::LossBase& loss_;
@@ -202,6 +214,7 @@ class Training {
   detail::Outcome conclusion_;
   detail::Solver solver_;
   std::vector<std::shared_ptr<void>> held_;
+  std::vector<std::function<void(const StateVisitor&)>> kept_;
 };
 
 inline void detail::attach(Training& training, Solver solver) {

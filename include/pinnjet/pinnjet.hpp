@@ -1,5 +1,5 @@
-// Everything for defining and training a PINN. Files are in io.hpp; shallow networks in
-// shallow.hpp.
+// Everything for defining and training a PINN. Files are in io.hpp, shallow networks in
+// shallow.hpp, and the methods to compare with in baselines.hpp.
 #pragma once
 
 #include <pinnjet/ad.hpp>
@@ -10,6 +10,7 @@
 #include <pinnjet/nn/fourier.hpp>
 #include <pinnjet/nn/mlp.hpp>
 #include <pinnjet/nn/pinnsformer.hpp>
+#include <pinnjet/optim/blockwise.hpp>
 #include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/optim/first_order.hpp>
 #include <pinnjet/optim/lbfgs.hpp>

@@ -26,6 +26,9 @@ concept AlgebraFor = requires(Algebra<B> algebra, Block<double> block, double* x
   algebra.solve_factored(block, x);           // x ← (L Lᵀ)⁻¹ x
   algebra.multiply_symmetric(block, x, x);    // y = A x
   algebra.for_each_lower(block, kernel);      // as `for_each_pack`
+  // For `BackendArray`, and so in float too.
+  algebra.multiply(Factor<double>{}, Factor<double>{}, x);
+  { algebra.sum(Index{}, kernel) } -> std::same_as<double>;
 };
 
 /// Row-major and zero at first. Each row has room for a pack after its end.

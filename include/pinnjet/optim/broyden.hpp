@@ -117,57 +117,31 @@ class InverseHessian {
   bool empty_ = true;
 };
 
-template <Scaling How, class Settings, Differentiable F>
-std::unique_ptr<Stepper> start_dense(const Settings& settings, F& function) {
-  using B = typename F::BackendType;
-  require_memory(function.backend(), DenseMatrix<B>::bytes(function.size(), function.size()),
-                 settings.memory, text(Settings::name, " on ", function.size(), " parameters"),
-                 "use a smaller network, or Lbfgs");
-  using Model = InverseHessian<typename F::Scalar, B, How>;
-  return std::make_unique<QuasiNewton<Settings, Model, F>>(settings, function);
-}
-
-}  // namespace detail
-
-struct Bfgs {
+template <Scaling How>
+struct DenseQuasiNewton {
   double tolerance = 0;  ///< stops when the gradient's norm is at most this
   WolfeSearch search{};
   std::size_t memory = 0;  ///< the bytes that it may use; 0 is half of the backend's
 
-  static constexpr const char* name = "BFGS";
+  static constexpr const char* name = How == Scaling::none   ? "BFGS"
+                                      : How == Scaling::bfgs ? "self-scaled BFGS"
+                                                             : "self-scaled Broyden";
 
-  template <detail::Differentiable F>
-  std::unique_ptr<detail::Stepper> start(F& function) const {
-    return detail::start_dense<detail::Scaling::none>(*this, function);
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const {
+    using B = typename F::BackendType;
+    require_memory(function.backend(), DenseMatrix<B>::bytes(function.size(), function.size()),
+                   memory, text(name, " on ", function.size(), " parameters"),
+                   "use a smaller network, or Lbfgs");
+    using Model = InverseHessian<typename F::Scalar, B, How>;
+    return std::make_unique<QuasiNewton<DenseQuasiNewton, Model, F>>(*this, function);
   }
 };
 
-/// The fields are those of `Bfgs`.
-struct SelfScaledBfgs {
-  double tolerance = 0;
-  WolfeSearch search{};
-  std::size_t memory = 0;
+}  // namespace detail
 
-  static constexpr const char* name = "self-scaled BFGS";
-
-  template <detail::Differentiable F>
-  std::unique_ptr<detail::Stepper> start(F& function) const {
-    return detail::start_dense<detail::Scaling::bfgs>(*this, function);
-  }
-};
-
-/// The fields are those of `Bfgs`.
-struct SelfScaledBroyden {
-  double tolerance = 0;
-  WolfeSearch search{};
-  std::size_t memory = 0;
-
-  static constexpr const char* name = "self-scaled Broyden";
-
-  template <detail::Differentiable F>
-  std::unique_ptr<detail::Stepper> start(F& function) const {
-    return detail::start_dense<detail::Scaling::broyden>(*this, function);
-  }
-};
+using Bfgs = detail::DenseQuasiNewton<detail::Scaling::none>;
+using SelfScaledBfgs = detail::DenseQuasiNewton<detail::Scaling::bfgs>;
+using SelfScaledBroyden = detail::DenseQuasiNewton<detail::Scaling::broyden>;
 
 }  // namespace pinnjet

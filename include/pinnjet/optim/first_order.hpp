@@ -17,8 +17,7 @@ namespace detail {
 struct StepClock {
   Index taken = 0;
   bool halted = false;  // a loss was not finite; nothing moves any more
-  double rate = 0;
-  double correction = 1;
+  double rate = 0, factor = 1, correction = 1;
 };
 
 template <class Settings>
@@ -30,7 +29,7 @@ struct Tick {
   PINNJET_HD void operator()(Index /*once*/) const {
     clock->halted = clock->halted || !is_finite(*loss);
     if (clock->halted) return;
-    clock->rate = settings.rate * settings.schedule(clock->taken);
+    clock->rate = settings.rate * settings.schedule(clock->taken) * clock->factor;
     ++clock->taken;
     correct_bias(settings, *clock);
   }
@@ -53,7 +52,7 @@ struct Update {
   }
 };
 
-template <class Settings, Differentiable F>
+template <class Settings, ObjectiveFunction F>
 class FirstOrder final : public Stepper {
   using T = typename F::Scalar;
   using B = typename F::BackendType;
@@ -63,10 +62,12 @@ class FirstOrder final : public Stepper {
       : settings_(settings), f_(function) {
     require_positive(name() + ": rate", settings.rate);
     settings.schedule.validate();
+    set_rate_factor(1);
   }
 
   std::string name() const override { return Settings::name; }
   bool is_stochastic() const override { return true; }
+  void set_rate_factor(double f) override { backend_.upload(&clock_.data()->factor, &f, 1); }
 
   void restart() override {
     backend_.copy(previous_.data(), f_.point(), size_);
@@ -91,7 +92,7 @@ class FirstOrder final : public Stepper {
 
   Outcome poll() override {
     const StepClock clock = fetch(backend_, clock_.data());
-    if (!clock.halted && is_finite(fetch(backend_, f_.loss()))) return {};
+    if (!clock.halted && is_finite(read_loss(f_))) return {};
     backend_.copy(f_.point(), previous_.data(), size_);
     const Index good = std::max<Index>(clock.taken - before_ - 1, 0);
     return {Stop::non_finite, "", asked_ - good};
@@ -117,10 +118,6 @@ class FirstOrder final : public Stepper {
   Index before_ = 0;  // and before it
 };
 
-inline void require_fraction(std::string_view name, double value) {
-  require(value >= 0 && value < 1, name, " is ", value, "; it must be in [0, 1)");
-}
-
 }  // namespace detail
 
 /// v ← momentum · v + g, then x ← x − rate · v.
@@ -131,9 +128,9 @@ struct GradientDescent {
 
   static constexpr const char* name = "gradient descent";
 
-  template <detail::Differentiable F>
-  std::unique_ptr<detail::Stepper> start(F& function) const {
-    detail::require_fraction("GradientDescent: momentum", momentum);
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const {
+    checks::require_fraction("GradientDescent: momentum", momentum);
     return std::make_unique<detail::FirstOrder<GradientDescent, F>>(*this, function);
   }
 
@@ -159,10 +156,10 @@ struct Adam {
 
   static constexpr const char* name = "Adam";
 
-  template <detail::Differentiable F>
-  std::unique_ptr<detail::Stepper> start(F& function) const {
-    detail::require_fraction("Adam: beta1", beta1);
-    detail::require_fraction("Adam: beta2", beta2);
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const {
+    checks::require_fraction("Adam: beta1", beta1);
+    checks::require_fraction("Adam: beta2", beta2);
     detail::require_positive("Adam: epsilon", static_cast<typename F::Scalar>(epsilon));
     return std::make_unique<detail::FirstOrder<Adam, F>>(*this, function);
   }

@@ -96,8 +96,8 @@ struct Lbfgs {
 
   static constexpr const char* name = "L-BFGS";
 
-  template <detail::Differentiable F>
-  std::unique_ptr<detail::Stepper> start(F& function) const {
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const {
     detail::require_at_least("Lbfgs: history", history, 1);
     using Model = detail::SecantHistory<typename F::Scalar, typename F::BackendType>;
     return std::make_unique<detail::QuasiNewton<Lbfgs, Model, F>>(*this, function);

@@ -5,7 +5,8 @@
 #pragma once
 
 #include <pinnjet/backend/backend.hpp>
-#include <pinnjet/core/state.hpp>
+#include <pinnjet/core/checks.hpp>
+#include <pinnjet/nn/parameters.hpp>
 
 #include <memory>
 #include <string>
@@ -24,15 +25,14 @@ enum class Stop {
   requested,     ///< by a callback
 };
 
-namespace detail {
-
 /// A function to minimise. Every pointer is into the backend's memory, and `evaluate` only queues
 /// work: its result is at `loss()` once that is fetched.
 template <class F>
-concept Differentiable = Backend<typename F::BackendType> &&
+concept ObjectiveFunction = Backend<typename F::BackendType> &&
     requires(F& f, typename F::Scalar* vector) {
   { f.backend() } -> std::same_as<typename F::BackendType&>;
   { f.size() } -> std::same_as<Index>;
+  { f.blocks() } -> std::convertible_to<std::vector<ParameterBlock>>;
   { f.point() } -> std::same_as<typename F::Scalar*>;  // the optimiser moves this
   f.evaluate(vector, vector);                          // at a point, into a gradient
   { f.loss() } -> std::same_as<const double*>;
@@ -41,12 +41,19 @@ concept Differentiable = Backend<typename F::BackendType> &&
   { f.needs_host() } -> std::same_as<bool>;  // whether `evaluate` waits for the backend
 };
 
+/// The result of the last `evaluate`. Waits for the backend.
+template <ObjectiveFunction F>
+double read_loss(F& function) {
+  return detail::fetch(function.backend(), function.loss());
+}
+
 struct Outcome {
   Stop reason = Stop::running;
   std::string message{};
   Index steps_undone = 0;  // of those asked for, how many did not take effect
 };
 
+/// A running optimiser. The loop reports the loss that it evaluated last.
 class Stepper {
  public:
   virtual ~Stepper() = default;
@@ -58,6 +65,9 @@ class Stepper {
   /// Whether the gradient from the points drawn before will do for one more step.
   virtual bool is_stochastic() const { return false; }
 
+  /// Multiplies the learning rate of the steps to come.
+  virtual void set_rate_factor(double /*factor*/) { detail::fail(name(), " has no learning rate"); }
+
   /// May return before the backend has finished.
   virtual void step() = 0;
 
@@ -66,6 +76,16 @@ class Stepper {
 
   virtual void visit(const StateVisitor& visitor) = 0;
 };
+
+/// Settings that can be started on the function F.
+template <class O, class F>
+concept OptimizerFor = ObjectiveFunction<F> && requires(const O& settings, F& function) {
+  { settings.start(function) } -> std::convertible_to<std::unique_ptr<Stepper>>;
+};
+
+namespace detail {
+
+using pinnjet::Outcome, pinnjet::Stepper;
 
 template <class B, Storable T>
 void visit_buffer(const StateVisitor& visitor, const std::string& name, B& backend, T* data,
@@ -87,18 +107,5 @@ inline constexpr const char* rounding_remark =
     sizeof(T) == 4 ? ": float's rounding hides any further decrease; train in double to go on"
                    : " by more than its rounding";
 
-inline void require_exact_gradient(bool exact, const char* optimizer) {
-  require(exact, optimizer,
-          " needs the loss's true gradient, which a detached or rescaled preconditioner does not "
-          "give; use RowEquilibrated, or Adam");
-}
-
 }  // namespace detail
-
-/// Settings that can be started on the function F.
-template <class O, class F>
-concept OptimizerFor = detail::Differentiable<F> && requires(const O& settings, F& function) {
-  { settings.start(function) } -> std::same_as<std::unique_ptr<detail::Stepper>>;
-};
-
 }  // namespace pinnjet

@@ -21,7 +21,7 @@ struct Secant {
 };
 
 /// `Model` has `empty`, `clear`, `direction(gradient, out)`, `learn(secant)` and `visit`.
-template <class Settings, class Model, Differentiable F>
+template <class Settings, class Model, ObjectiveFunction F>
 class QuasiNewton final : public Stepper {
   using T = typename F::Scalar;
   using B = typename F::BackendType;
@@ -29,7 +29,7 @@ class QuasiNewton final : public Stepper {
  public:
   PINNJET_COLD QuasiNewton(const Settings& settings, F& function)
       : settings_(settings), f_(function) {
-    require_exact_gradient(function.has_exact_gradient(), Settings::name);
+    checks::require_exact_gradient(function.has_exact_gradient(), Settings::name);
     require_non_negative(name() + ": tolerance", settings.tolerance);
     settings.search.validate();
   }
@@ -38,7 +38,7 @@ class QuasiNewton final : public Stepper {
 
   void restart() override {
     f_.evaluate(f_.point(), gradient_.data());
-    loss_ = fetch(v_.backend, f_.loss());
+    loss_ = read_loss(f_);
     judge();
   }
 
@@ -83,7 +83,7 @@ class QuasiNewton final : public Stepper {
     const Probe found = search_line(settings_.search, start, first, [this](double length) {
       v_.combine(1, f_.point(), length, direction_.data(), trial_.data());
       f_.evaluate(trial_.data(), next_.data());
-      return Probe{length, fetch(v_.backend, f_.loss()), v_.dot(next_.data(), direction_.data())};
+      return Probe{length, read_loss(f_), v_.dot(next_.data(), direction_.data())};
     });
     if (found.step == 0) return false;
 

@@ -19,6 +19,7 @@ class Relay final : public Stepper {
     return first_->name() + ", then " + second_->name();
   }
   bool is_stochastic() const override { return current().is_stochastic(); }
+  void set_rate_factor(double factor) override { current().set_rate_factor(factor); }
 
   void restart() override {
     handed_over_ = handed_over_ || taken_ >= steps_;
@@ -68,10 +69,9 @@ struct Sequence {
   Index steps = 0;
   Second second{};
 
-  template <detail::Differentiable F>
-  requires OptimizerFor<First, F> && OptimizerFor<Second, F> std::unique_ptr<detail::Stepper> start(
-      F& function)
-  const {
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const
+      requires(OptimizerFor<First, F>&& OptimizerFor<Second, F>) {
     detail::require_at_least("then: steps", steps, 0);
     return std::make_unique<detail::Relay>(first.start(function), steps, second.start(function));
   }

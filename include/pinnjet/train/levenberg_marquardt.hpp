@@ -69,7 +69,7 @@ class GaussNewton final : public Stepper {
  private:
   /// Checks the settings before anything large is allocated.
   PINNJET_COLD bool choose_residual_space() {
-    require_exact_gradient(f_.has_exact_gradient(), LevenbergMarquardt::name);
+    checks::require_exact_gradient(f_.has_exact_gradient(), LevenbergMarquardt::name);
     require_positive("LevenbergMarquardt: damping", settings_.damping);
     require(settings_.damping <= 1, "LevenbergMarquardt: damping is ", settings_.damping,
             "; it must be at most 1");

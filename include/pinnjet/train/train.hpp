@@ -11,7 +11,7 @@
 namespace pinnjet {
 namespace detail {
 
-template <Differentiable F, class Method, class... Callbacks>
+template <ObjectiveFunction F, class Method, class... Callbacks>
 Report run_loop(F& loss, const Method& method, const TrainOptions& options,
                 Callbacks&&... callbacks) {
   const auto stepper = method.start(loss);
@@ -20,7 +20,7 @@ Report run_loop(F& loss, const Method& method, const TrainOptions& options,
 }
 
 /// A silent run in the service of another, which answers for interrupts.
-template <Differentiable F, class Method, class... Callbacks>
+template <ObjectiveFunction F, class Method, class... Callbacks>
 void run_aside(F& loss, const Method& method, TrainOptions options, Callbacks&&... callbacks) {
   options.validate = false;
   options.quiet = true;

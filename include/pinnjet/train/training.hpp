@@ -138,6 +138,13 @@ class Training {
     changed_ = true;
   }
 
+  /// A factor on the present optimiser's learning rate, for a schedule that follows the clock or
+  /// the loss. It is not saved, so set it in `prepare` before every step.
+  void set_rate_factor(double factor) {
+    detail::require_non_negative("the factor on the learning rate", factor);
+    stepper_.set_rate_factor(factor);
+  }
+
   /// As many points as before.
   void set_points(const std::string& term, const Points& points) {
     loss_.require_optimizer("a callback that sets points");

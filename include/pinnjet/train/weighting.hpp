@@ -7,9 +7,77 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace pinnjet {
+
+/// What a weighting is told of a term.
+struct PointLosses {
+  const Points& points;
+  Vector
+      losses;  ///< each point's weighted sum of squared residuals, without the weighting's factors
+  Index step;
+  bool fresh;  ///< the points are new to the weighting, and their factors are all 1
+};
+
+/// Turns the factors on a term's points into those for the next step. It may also have
+/// `validate()`, and `visit(const StateVisitor&)` for a state beside the factors.
+template <class W>
+concept PointWeighting = std::movable<W> &&
+    requires(W& rule, const PointLosses& at, Vector& factors) {
+  rule.update(at, factors);
+};
+
+namespace detail {
+
+template <PointWeighting W>
+struct Weigher {
+  std::string term;
+  W rule;
+  Index every;
+  Vector last{};  // the factors that it set; empty if not known
+
+  void start(Training& training) {
+    training.points(term);  // an unknown term is refused before any work
+    for (const TermLoss& other : training.terms()) {
+      require(other.name != term || other.squared, "weigh_points: term '", term,
+              "' is not a mean of squares, so factors on its points would change its meaning");
+    }
+    if constexpr (requires { rule.validate(); }) rule.validate();
+    last = {};
+    training.keep([this](const StateVisitor& visitor) {
+      if (visitor.loading()) last = {};
+      if constexpr (requires { rule.visit(visitor); }) rule.visit(visitor.within(term));
+    });
+  }
+
+  bool due(Index step) const { return step % every == 0; }
+
+  void prepare(Training& training) {
+    const Points& points = training.points(term);
+    const Vector& now = training.point_weights(term);
+    const bool fresh = now.size() == 0;
+    require(fresh || last.size() == 0 || now == last,
+            "weigh_points: another callback also sets "
+            "the weights of the points of term '",
+            term, "'; combine the two in one weighting");
+    last = fresh ? Vector::Ones(points.size()) : now;
+    const PointLosses at{points, training.point_losses(term, points), training.step(), fresh};
+    // The loop reports a loss that is not finite, and keeps the last good weights.
+    if (std::all_of(at.losses.begin(), at.losses.end(), is_finite)) rule.update(at, last);
+    training.set_point_weights(term, last);
+  }
+};
+
+}  // namespace detail
+
+/// A callback that applies a weighting to a term's points, before every `every`-th step.
+template <PointWeighting W>
+detail::Weigher<W> weigh_points(std::string term, W weighting, Index every = 1) {
+  detail::require_at_least("weigh_points: every", every, 1);
+  return {std::move(term), std::move(weighting), every};
+}
 
 /// Gradient-norm annealing (Wang, Sankaran, Wang and Perdikaris, 2023). Moves each term's weight
 /// towards the one at which its gradient is as long as that of the reference term.

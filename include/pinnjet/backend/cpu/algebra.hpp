@@ -2,6 +2,7 @@
 // their operands into pieces that fit the caches, and use the register patch of the layers.
 #pragma once
 
+#include <pinnjet/backend/array.hpp>
 #include <pinnjet/backend/cpu/cpu.hpp>
 
 #include <algorithm>
@@ -55,6 +56,43 @@ class Cpu::Algebra {
         multiply_band(left, c, first, a.data == b.data);
       });
     }
+  }
+
+  /// C = A B for matrices of a layer's size, whose rows need no room after their ends.
+  void multiply(const detail::Factor<T>& a, const detail::Factor<T>& b, T* c) const {
+    static thread_local Buffer<T> room;
+    const Index stride = detail::padded<T>(b.columns);
+    const Index a_stride = a.transposed ? detail::padded<T>(a.columns) : a.columns;
+    const Index height = detail::round_up(a.rows, width), depth = detail::round_up(b.rows, width);
+    grow(room, (height + depth) * stride + height * a_stride);
+    T* const result = room.data();
+    T* const right = result + height * stride;
+    T* const left = a.transposed ? right + depth * stride : a.data;
+    if (a.transposed) detail::transpose<T>({a.data, a.columns, a.rows, 1, a.rows}, left, a_stride);
+    if (b.transposed) detail::transpose<T>({b.data, b.columns, b.rows, 1, b.rows}, right, stride);
+    for (Index k = 0; !b.transposed && k < b.rows; ++k) {
+      T* const row = right + k * stride;
+      std::fill(std::copy_n(b.data + k * b.columns, b.columns, row), row + stride, T{});
+    }
+    const int parts = a.rows * b.rows * b.columns < (1 << 19) ? 1 : backend_.workers();
+    const Index share = detail::round_up(detail::ceil_div(a.rows, parts), detail::patch_rows);
+    const auto work = [&](int part) {
+      const Index first = std::min(part * share, a.rows), end = std::min(first + share, a.rows);
+      detail::multiply<T>({left + first * a_stride, a_stride, right, stride,
+                           result + first * stride, stride, b.rows, false},
+                          end - first, b.columns);
+      for (Index i = first; i < end; ++i) {
+        std::copy_n(result + i * stride, b.columns, c + i * b.columns);
+      }
+    };
+    parts == 1 ? work(0) : backend_.on_workers(work);
+  }
+
+  template <std::invocable<Index> Kernel>
+  static double sum(Index count, const Kernel& kernel) {
+    double total = 0;
+    Cpu::add_sum(count, kernel, &total);
+    return total;
   }
 
   /// Each worker turns a few rows into columns, and substitutes in all of them at once.

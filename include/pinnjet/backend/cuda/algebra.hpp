@@ -2,6 +2,7 @@
 // row-major lower triangle is the upper triangle of the transpose.
 #pragma once
 
+#include <pinnjet/backend/array.hpp>
 #include <pinnjet/backend/cuda/cuda.hpp>
 
 namespace pinnjet {
@@ -33,6 +34,19 @@ class Cuda::Algebra {
             : cublasDgemm(handle(), left, right, Blas::narrow(c.points), rows(c), depth, &factor,
                           b.data, stride(b), a.data, stride(a), &one, c.data, stride(c)),
         "multiplying matrices");
+  }
+
+  void multiply(const detail::Factor<T>& a, const detail::Factor<T>& b, T* c) const {
+    backend_.blas().multiply<T>(
+        a.rows, b.columns, b.rows, {a.data, a.transposed ? a.rows : a.columns, a.transposed},
+        {b.data, b.transposed ? b.rows : b.columns, b.transposed}, 0, c, b.columns);
+  }
+
+  template <std::invocable<Index> Kernel>
+  double sum(Index count, const Kernel& kernel) const {
+    double* const total = backend_.partial_.data();
+    detail::gpu::sum(backend_.stream(), count, kernel, total, backend_.scratch_.get());
+    return detail::fetch(backend_, total);
   }
 
   void divide_by_transpose(const Block<T>& lower, const Block<T>& x) const {

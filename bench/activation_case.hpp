@@ -18,6 +18,7 @@ template <class B, class T, int Order>
 class ActivationCase {
  public:
   using P = pj::detail::Univariate<Order>;
+  using Block = pj::detail::Block<T>;
   static constexpr pj::Index rows = 128;
 
   explicit ActivationCase(pj::Index points) : points_(points) {
@@ -27,19 +28,18 @@ class ActivationCase {
     backend_.upload(memory_.data(), numbers.data(), memory_.size());
   }
 
-  pj::detail::Block<T> block(int k) const {
+  Block block(int k) const {
     return {memory_.data() + k * rows * stride(), rows, points_, P::size, stride()};
   }
 
   template <class A>
   void forward(benchmark::State& state, const A& activation) {
-    const pj::detail::ActivationKernel<T, P, A> kernel{activation, block(0),      block(1),
-                                                       block(2),   block(4).data, true};
-    time(state, kernel);
+    time(state, pj::detail::ActivationKernel<T, P, A>{activation}, block(1), block(0), block(0));
   }
 
   void adjoint(benchmark::State& state) {
-    time(state, pj::detail::TransposedProductKernel<T, P>{block(0), block(1)});
+    time(state, pj::detail::SlopeKernel<T, P, pj::detail::Op::pull>{}, block(0), block(1),
+         block(0));
   }
 
  private:
@@ -47,7 +47,10 @@ class ActivationCase {
 
   /// Both kernels overwrite their input, so it is put back before each timed run.
   template <class Kernel>
-  void time(benchmark::State& state, const Kernel& kernel) {
+  void time(benchmark::State& state, const Kernel& code, Block out, Block in, Block other) {
+    const pj::detail::Bound<T, Kernel> kernel{
+        code,
+        {.out = out, .in = in, .other = other, .parameters = block(4).data, .linearise = true}};
     const pj::detail::FlushDenormals mode;
     for ([[maybe_unused]] auto repeat : state) {
       backend_.copy(block(0).data, block(4).data, rows * stride());

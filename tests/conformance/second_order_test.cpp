@@ -152,6 +152,17 @@ TEST_CASE("the Jacobian's products agree with differences of the residuals") {
   jacobian.row_squares(loss.point(), r.data());
   CHECK(distance(received(backend, r, false).transpose(), found.diagonal()) < 1e-12);
 
+  auto free = loss.linearisation();
+  REQUIRE(free.parameters() == size - frozen.size());
+  pj::Matrix kept(free.parameters(), n);
+  kept << turned.topRows(frozen.offset), turned.bottomRows(size - frozen.offset - frozen.size());
+  const pj::Matrix direction = normal(1, free.parameters(), 3);
+  free.times(loss.point(), sent(backend, direction).data(), r.data());
+  CHECK(distance(received(backend, r, false), products(direction, kept.transpose())) < 1e-7);
+  const Dense smaller(free.parameters(), free.parameters());
+  free.parameter_gram(loss.point(), smaller);
+  CHECK(distance(received(backend, smaller, true), products(kept, kept)) < 1e-7);
+
   const double network = turned.topRows(size - 2).squaredNorm();
   CHECK(jacobian.equalise_units(loss.point()) == Approx(network));
   for (const pj::Index k : {size - 2, size - 1})

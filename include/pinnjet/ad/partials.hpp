@@ -156,7 +156,9 @@ inline constexpr bool is_partials<Partials<Requests...>> = true;
 
 /// P in the tangent pass, where each component has its change beside it.
 template <class P>
-struct Tangent : P {};
+struct Tangent : P {
+  using Plain = P;
+};
 template <class P>
 inline constexpr bool is_partials<Tangent<P>> = true;
 
@@ -164,6 +166,9 @@ template <class P>
 inline constexpr bool is_tangent = false;
 template <class P>
 inline constexpr bool is_tangent<Tangent<P>> = true;
+
+template <class Q>
+using PlainOf = typename std::conditional_t<is_tangent<Q>, Q, Tangent<Q>>::Plain;
 
 template <class Axes>
 struct OverAxes;

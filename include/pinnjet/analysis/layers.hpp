@@ -58,7 +58,7 @@ class CompiledNetwork {
   template <class Net>
   CompiledNetwork(const Net& net, const Compute& compute)
       : engine_(compute),
-        program_(compile<P>(net, engine_, {net.inputs(), 1, axis_use<P>.normal})),
+        program_(record<P>(net, engine_, {net.inputs(), 1, axis_use<P>.normal})),
         parameters_(upload_parameters(engine_.backend, net.parameters())) {
     engine_.bank.prepare(engine_.backend, parameters_.data());
   }
@@ -66,12 +66,12 @@ class CompiledNetwork {
   /// Each component, as points × outputs. `table` has the coordinates, then any normals.
   std::vector<Matrix> operator()(const Matrix& table) {
     return engine_.tabulate(program_, table, engine_.reserve(program_, table.rows()),
-                            parameters_.data(), P::size);
+                            parameters_.data());
   }
 
  private:
   Engine<T, B> engine_;
-  Program<T, B> program_;
+  Program program_;
   Buffer<B, T> parameters_;
 };
 

@@ -59,20 +59,6 @@ struct Block {
   PINNJET_INLINE Block slice(Index first, Index count) const {
     return {at(first, 0), count, points, components, stride};
   }
-
-  template <class V, class P>
-  PINNJET_INLINE Jet<V, P> jet(Index row, Index point) const {
-    Jet<V, P> result;
-    PINNJET_UNROLL
-    for (int c = 0; c < P::size; ++c) result.component(c) = load<V>(at(row, c * points + point));
-    return result;
-  }
-
-  template <class V, class P>
-  PINNJET_INLINE void set(Index row, Index point, const Jet<V, P>& jet) const {
-    PINNJET_UNROLL
-    for (int c = 0; c < P::size; ++c) store(at(row, c * points + point), jet.component(c));
-  }
 };
 
 /// The size of one pass of points through a network, from which a backend chooses its tile.
@@ -106,10 +92,10 @@ concept BackendFor = requires(B& backend, typename B::template Buffer<T> buffer,
   backend.add_dot(block, block, total);  // *total += Σ a ∘ b
   backend.add_row_sums(block, data);     // data[row] += Σ over its columns
 
-  backend.prepare(weights, data);                      // once a step, from a row-major matrix
-  backend.multiply(weights, block, block);             // out = W in
-  backend.multiply_transposed(weights, block, block);  // in = Wᵀ out
-  backend.add_outer(block, block, data, data);         // W += out inᵀ, with scratch
+  backend.prepare(weights, data);                            // once a step, from a row-major matrix
+  backend.multiply(weights, block, block, true);             // out = W in, or +=
+  backend.multiply_transposed(weights, block, block, true);  // in = Wᵀ out, or +=
+  backend.add_outer(block, block, data, data);               // W += out inᵀ, with scratch
 
   { backend.template tile_points<T>(Footprint{}) } -> std::same_as<Index>;
   { tiles.fetch(backend, n) } -> std::same_as<const T*>;

@@ -3,196 +3,154 @@
 #pragma once
 
 #include <pinnjet/nn/engine/engine.hpp>
-#include <pinnjet/nn/engine/input_operations.hpp>
-#include <pinnjet/nn/engine/jet_operations.hpp>
-#include <pinnjet/nn/engine/linear_operations.hpp>
-#include <pinnjet/nn/engine/transform_operation.hpp>
-#include <pinnjet/nn/parameters.hpp>
+#include <pinnjet/nn/engine/jet_kernels.hpp>
+#include <pinnjet/nn/engine/recorder.hpp>
 
 #include <vector>
 
 namespace pinnjet {
-
-/// A vector of jets at each point: the input, or the result of a member of Graph.
-struct Node {
-  int id = -1;
-  int width = 0;
-};
 
 /// The parameters of z ↦ W z + b.
 struct Linear {
   ParameterBlock weight, bias;
 };
 
-namespace detail {
-
-/// What a graph keeps that does not depend on the partials. It is built twice: first to count the
-/// readers of each node, so that the second time all but the last can be given copies.
-template <class T, class B>
-class Wiring {
- public:
-  explicit Wiring(Engine<T, B>& host) : engine(host) {}
-
-  Engine<T, B>& engine;
-  Program<T, B> program;
-  Index base = 0;  // where the parameters of the network being built start
-
-  void start_second_pass() {
-    for (const int count : readers_) {
-      require(count > 0, "the network's build() makes a node that nothing reads");
-    }
-    counting_ = false;
-    program = {};
-    slots_.clear();
-  }
-
-  Node publish(const Slot& slot) {
-    slots_.push_back(slot);
-    if (counting_) readers_.push_back(0);
-    return {static_cast<int>(slots_.size()) - 1, static_cast<int>(slot.rows)};
-  }
-
-  /// The node's rows, for one reader alone.
-  Slot take(const Node& node) {
-    require(node.id >= 0 && node.id < std::ssize(slots_), "this node is not from this graph");
-    const Slot slot = slots_[node.id];
-    readers_[node.id] += counting_ ? 1 : -1;
-    if (counting_ || readers_[node.id] == 0) return slot;
-    const Slot copy = program.allocate(slot.rows, slot.trained);
-    program.template emit<Fork<T, B>>(slot, copy);
-    return copy;
-  }
-
- private:
-  std::vector<Slot> slots_;
-  std::vector<int> readers_;
-  bool counting_ = true;
-};
-
-}  // namespace detail
-
 template <std::floating_point T, Backend B, PartialSet P>
 class Graph {
+  using Op = detail::Op;
   using Slot = detail::Slot;
+  template <class K>
+  using Kernel = detail::KernelOn<T, B, K>;
 
  public:
-  explicit Graph(detail::Wiring<T, B>& wiring) : wiring_(wiring), program_(wiring.program) {}
+  Graph(detail::Recorder& recorder, detail::Engine<T, B>& engine)
+      : to_(recorder), engine_(engine) {}
 
   /// The features of the coordinates.
-  Node embed(const Inputs& inputs, Node coordinates) {
+  PINNJET_COLD Node embed(const Inputs& inputs, Node coordinates) {
     if (inputs.size() == 0) return coordinates;
     detail::require(inputs.dimension() == coordinates.width, "the inputs are made from ",
                     inputs.dimension(), " coordinates but there are ", coordinates.width);
-    const Slot in = wiring_.take(coordinates);
-    detail::require(!in.trained, "Graph::embed takes coordinates, not the result of a layer");
-    const Slot out = program_.allocate(inputs.size(), false);
-    emit<detail::Embed<T, B, P>>(detail::to_backend(wiring_.engine.backend, inputs.features()), in,
-                                 out);
-    return wiring_.publish(out);
+    const Slot in = take_coordinates("embed", coordinates);
+    engine_.features.push_back(detail::to_backend(engine_.backend, inputs.features()));
+    auto* kernel =
+        new Kernel<detail::FeatureKernel<T, detail::PlainOf<P>>>({engine_.features.back().data()});
+    return to_.publish(to_.call("features", kernel, in, {}, inputs.size()), false);
   }
 
   /// W z + b, with W preconditioned. A layer may be used more than once.
   template <Preconditioner Pre = NoPreconditioner>
-  Node dense(const Linear& layer, Node z, Pre /*policy*/ = {}) {
+  PINNJET_COLD Node dense(const Linear& layer, Node z, Pre policy = {}) {
     const ParameterBlock& w = layer.weight;
     detail::require(w.columns() == z.width && w.rows() == layer.bias.size(), "'", w.name, "' is ",
                     w.rows(), " x ", w.columns(), " but its input has width ", z.width,
                     " and its bias ", layer.bias.size());
-    const Index offset = wiring_.base + w.offset;
-    const Slot in = wiring_.take(z);
-    const Slot out = program_.allocate(w.rows(), true);
-    const auto& weights = wiring_.engine.bank.template add<Pre>(offset, w.rows(), w.columns());
-    const Index bias = wiring_.base + layer.bias.offset;
-    if constexpr (detail::is_tangent<P>) {
-      wiring_.engine.tangents->template emit_dense<Pre>(program_, in, out, weights, offset, bias);
-    } else {
-      emit<detail::Dense<T, B>>(in, out, weights, offset, bias);
-    }
-    return wiring_.publish(out);
+    return shift(dense(w, z, policy), layer.bias);
+  }
+
+  /// W z alone.
+  template <Preconditioner Pre = NoPreconditioner>
+  PINNJET_COLD Node dense(const ParameterBlock& weight, Node z, Pre /*policy*/ = {}) {
+    detail::require(!weight.shape.empty() && weight.columns() == z.width, "Graph::dense: '",
+                    weight.name,
+                    "' must be a matrix with as many columns as its input has entries, ", z.width);
+    const Index offset = to_.base + weight.offset;
+    const int matrix =
+        engine_.bank.template add<Pre, detail::is_tangent<P>>(offset, weight.rows(), z.width);
+    const Slot in = to_.take(z);
+    const Slot out = to_.plan.allocate(static_cast<int>(weight.rows()));
+    return to_.publish(to_.emit({Op::product, out, in, {}, false, matrix, offset}), true);
+  }
+
+  /// z + b, for a block with a number for each entry.
+  PINNJET_COLD Node shift(Node z, const ParameterBlock& b) {
+    detail::require(!b.shape.empty() && b.size() == z.width, "Graph::shift: '", b.name,
+                    "' must have a number for each of the ", z.width, " entries");
+    const Slot slot = to_.take(z);
+    to_.emit({Op::shift, slot.values(), {}, {}, true, 0, to_.base + b.offset});
+    return to_.publish(slot, true);
   }
 
   /// φ(z) for each entry. A trainable φ finds its parameters in `trained`.
   template <Activation A>
-  Node activate(const A& activation, Node z, const ParameterBlock& trained = {}) {
+  PINNJET_COLD Node activate(const A& activation, Node z, const ParameterBlock& trained = {}) {
     constexpr int count = detail::parameter_count<A>;
     detail::require(count == 0 || (!trained.shape.empty() && trained.size() == count),
                     "Graph::activate: this activation needs a block of ", count, " parameters");
-    const Slot in = wiring_.take(z);
-    const Slot out = program_.allocate(in.rows, in.trained || count > 0);
-    emit<detail::Activate<T, B, P, A>>(activation, in, out,
-                                       program_.allocate(count * in.rows, false),
-                                       wiring_.base + trained.offset);
-    return wiring_.publish(out);
+    return to_.activate(new Kernel<detail::ActivationKernel<T, P, A>>({activation}), z, count,
+                        trained.offset);
   }
 
   /// a + factor · b.
   Node add(Node a, Node b, double factor = 1) {
     require_same_width("add", a, b);
-    Slot sum = wiring_.take(a);
-    const Slot other = wiring_.take(b);
-    emit<detail::Sum<T, B>>(sum, other, static_cast<T>(factor));
-    sum.trained = sum.trained || other.trained;
-    return wiring_.publish(sum);
+    const Slot sum = to_.take(a);
+    to_.emit({.op = Op::blend, .out = sum, .in = to_.take(b), .add = true, .factor = factor});
+    return to_.publish(sum, to_.is_from_layer(a) || to_.is_from_layer(b));
   }
 
   /// factor · z.
   Node scale(Node z, double factor) {
-    const Slot slot = wiring_.take(z);
-    if (factor != 1) emit<detail::Scale<T, B>>(slot, static_cast<T>(factor));
-    return wiring_.publish(slot);
+    const Slot slot = to_.take(z);
+    if (factor != 1) to_.emit({.op = Op::blend, .out = slot, .in = slot, .factor = factor});
+    return to_.publish(slot, to_.is_from_layer(z));
+  }
+
+  /// The same with trainable factors: a block of one number, or of one for each entry.
+  Node scale(Node z, const ParameterBlock& factors) {
+    detail::require(!factors.shape.empty() && (factors.size() == 1 || factors.size() == z.width),
+                    "Graph::scale: '", factors.name,
+                    "' must have one number, or one for each of the ", z.width, " entries");
+    const Slot in = to_.take(z);
+    return to_.publish(to_.emit({Op::scale,
+                                 to_.plan.allocate(z.width),
+                                 in,
+                                 {},
+                                 false,
+                                 0,
+                                 to_.base + factors.offset,
+                                 factors.size() == 1 ? 0 : 1}),
+                       true);
   }
 
   /// The product, entry by entry.
   Node multiply(Node a, Node b) {
     require_same_width("multiply", a, b);
-    const Slot first = wiring_.take(a);
-    const Slot second = wiring_.take(b);
-    const Slot out = program_.allocate(a.width, first.trained || second.trained);
-    emit<detail::Multiply<T, B, P>>(first, second, out);
-    return wiring_.publish(out);
+    const Slot first = to_.take(a);
+    const Slot second = to_.take(b);
+    const Slot out =
+        to_.call("multiply", new Kernel<detail::ProductKernel<T, P>>({}), first, second, a.width);
+    to_.by_input(Op::push, out, first, first, false);
+    to_.by_input(Op::push, out, second, second, true);
+    return to_.publish(out, to_.is_from_layer(a) || to_.is_from_layer(b));
   }
 
   /// The entries of all the nodes, one node after another.
-  Node concatenate(const std::vector<Node>& nodes) {
-    detail::require(!nodes.empty(), "Graph::concatenate: there are no nodes");
-    if (nodes.size() == 1) return nodes[0];
-    Index width = 0;
-    for (const Node& node : nodes) width += node.width;
-    Slot out = program_.allocate(width, false);
-    Index row = out.first;
-    for (const Node& node : nodes) {
-      const Slot in = wiring_.take(node);
-      emit<detail::Place<T, B>>(in, Slot{row, in.rows});
-      out.trained = out.trained || in.trained;
-      row += in.rows;
-    }
-    return wiring_.publish(out);
-  }
+  Node concatenate(const std::vector<Node>& nodes) { return to_.concatenate(nodes); }
 
   /// The entries cut into `parts` nodes of equal width. It moves nothing.
   std::vector<Node> split(Node z, int parts) {
     detail::require(parts >= 1 && z.width % parts == 0, "Graph::split: a width of ", z.width,
                     " cannot be cut into ", parts, " equal parts");
-    const Slot whole = wiring_.take(z);
-    const Index rows = whole.rows / parts;
+    const Slot whole = to_.take(z);
+    const int rows = whole.rows / parts;
     std::vector<Node> nodes;
     for (int k = 0; k < parts; ++k) {
-      nodes.push_back(wiring_.publish({whole.first + k * rows, rows, whole.trained}));
+      nodes.push_back(to_.publish(whole.slice(k * rows, rows), to_.is_from_layer(z)));
     }
     return nodes;
   }
 
   /// Some of the entries, in the given order.
-  Node select(Node z, const std::vector<int>& entries) {
-    detail::require(!entries.empty(), "Graph::select: no entry is named");
-    for (const int entry : entries) {
-      detail::require(entry >= 0 && entry < z.width, "there is no output ", entry, " among ",
-                      z.width);
+  PINNJET_COLD Node select(Node z, const std::vector<int>& entries) {
+    const int table = static_cast<int>(engine_.lists.size());
+    for (const bool transposed : {false, true}) {
+      engine_.lists.push_back(
+          detail::to_backend(engine_.backend, detail::row_lists(entries, z.width, transposed)));
     }
-    const Slot in = wiring_.take(z);
-    const Slot out = program_.allocate(std::ssize(entries), in.trained);
-    emit<detail::Gather<T, B>>(wiring_.engine.backend, in, out, entries);
-    return wiring_.publish(out);
+    const Slot in = to_.take(z);
+    const Slot out = to_.plan.allocate(static_cast<int>(entries.size()));
+    return to_.publish(to_.emit({Op::gather, out, in, {}, false, table}), to_.is_from_layer(z));
   }
 
   /// function(at, u), where at[axis] and the `Outputs` entries of u are jets.
@@ -201,27 +159,32 @@ class Graph {
     detail::require(u.width == Outputs, "the transform takes ", Outputs,
                     " outputs but the network has ", u.width, "; write constrained<", u.width,
                     ">(...)");
-    const Slot at = wiring_.take(coordinates);
-    detail::require(!at.trained, "Graph::transform takes coordinates, not the result of a layer");
-    const Slot outputs = wiring_.take(u);
-    emit<detail::Transform<T, B, P, Outputs, Function>>(
-        function, at, outputs, program_.allocate(Index{Outputs} * Outputs, false));
-    return wiring_.publish(outputs);
+    const Slot at = take_coordinates("transform", coordinates);
+    const Slot in = to_.take(u);
+    auto* kernel = new Kernel<detail::TransformKernel<T, P, Outputs, Function>>({function});
+    const Slot out = to_.call("transform", kernel, in, at, Outputs, Outputs * Outputs);
+    for (int i = 0; i < Outputs * Outputs; ++i) {
+      to_.by_input(Op::push, out.slice(i % Outputs, 1), in.slice(i / Outputs, 1),
+                   out.slice(Outputs + i, 1), i >= Outputs);
+    }
+    return to_.publish(out, to_.is_from_layer(u));
   }
 
   /// Builds another network, whose parameters start at `offset` among this one's.
   template <class Net>
   Node include(const Net& net, Index offset, Node coordinates) {
-    wiring_.base += offset;
+    to_.base += offset;
     const Node out = net.build(*this, coordinates);
-    wiring_.base -= offset;
+    to_.base -= offset;
     return out;
   }
 
  private:
-  template <class Op, class... Arguments>
-  void emit(Arguments&&... arguments) {
-    program_.template emit<Op>(std::forward<Arguments>(arguments)...);
+  Slot take_coordinates(const char* what, const Node& node) {
+    const Slot slot = to_.take(node);
+    detail::require(!to_.is_from_layer(node), "Graph::", what,
+                    " takes coordinates, not the result of a layer");
+    return slot;
   }
 
   static void require_same_width(const char* what, const Node& a, const Node& b) {
@@ -229,11 +192,29 @@ class Graph {
                     b.width, "; they must be equal");
   }
 
-  detail::Wiring<T, B>& wiring_;
-  detail::Program<T, B>& program_;
+  detail::Recorder& to_;
+  detail::Engine<T, B>& engine_;
 };
 
 namespace detail {
+
+/// The highest axis that a set of partials names, and whether it names the normal.
+struct AxisUse {
+  int highest = -1;
+  bool normal = false;
+};
+
+template <class P>
+inline constexpr AxisUse axis_use = [] {
+  AxisUse use;
+  for (int i = 0; i < P::size; ++i) {
+    if (P::components.items[i].order != 1) continue;
+    const int axis = P::components.items[i].axes[0];
+    use.normal = use.normal || axis == normal;
+    if (axis != normal && axis > use.highest) use.highest = axis;
+  }
+  return use;
+}();
 
 /// Which rows of a tile a program reads, and which outputs it gives.
 struct Ports {
@@ -242,7 +223,14 @@ struct Ports {
   bool has_normals = false;
   std::vector<int> outputs{};  // empty for all
 
-  int normal_row() const { return members * dimension; }
+  PINNJET_COLD void require_fit(int inputs, AxisUse use) const {
+    require(dimension == inputs, "the points have ", dimension,
+            " coordinates but the network takes ", inputs);
+    require(use.highest < dimension, "a derivative is along axis ", use.highest,
+            " but the points have only ", dimension, " coordinates");
+    require(has_normals || !use.normal,
+            "a derivative is along the normal but the points have none; sample a boundary");
+  }
 };
 
 /// A network with tokens has the outputs of its later ones after its own, built only if `wanted`.
@@ -260,30 +248,30 @@ Node build_outputs(const Net& net, Graph<T, B, P>& graph, Node coordinates,
   return out;
 }
 
+/// The plan of a network's outputs, and its forward sweep.
 template <PartialSet P, class Net, class T, class B>
-PINNJET_COLD Program<T, B> compile(const Net& net, Engine<T, B>& engine, const Ports& ports) {
-  require(ports.dimension == net.inputs(), "the points have ", ports.dimension,
-          " coordinates but the network takes ", net.inputs());
-  require(axis_use<P>.highest < ports.dimension, "a derivative is along axis ", axis_use<P>.highest,
-          " but the points have only ", ports.dimension, " coordinates");
-  require(ports.has_normals || !axis_use<P>.normal,
-          "a derivative is along the normal but the points have none; sample a boundary");
-  Wiring<T, B> wiring(engine);
+PINNJET_COLD Program record(const Net& net, Engine<T, B>& engine, const Ports& ports) {
+  using Plain = PlainOf<P>;
+  ports.require_fit(net.inputs(), axis_use<Plain>);
+  Program program;
+  program.places.assign(row_layout<Plain>.places, row_layout<Plain>.places + P::size);
+  program.lower = row_layout<Plain>.lower;
+  Recorder recorder(program);
+  Graph<T, B, P> graph(recorder, engine);
   for (int pass = 0; pass < 2; ++pass) {
-    if (pass == 1) wiring.start_second_pass();
-    Graph<T, B, P> graph(wiring);
-    std::vector<Node> results;
+    if (pass == 1) recorder.start_second_pass();
+    std::vector<Node> results(ports.members);
     for (int member = 0; member < ports.members; ++member) {
-      const Slot seeds = wiring.program.allocate(ports.dimension, false);
-      wiring.program.template emit<Seed<T, B, P>>(member * ports.dimension, ports.normal_row(),
-                                                  seeds);
-      const Node out = build_outputs(net, graph, wiring.publish(seeds), ports.outputs);
-      results.push_back(ports.outputs.empty() ? out : graph.select(out, ports.outputs));
+      auto* kernel = new KernelOn<T, B, SeedKernel<T, Plain>>(
+          {member * ports.dimension, ports.members * ports.dimension});
+      const Slot seeds = recorder.call("coordinates", kernel, {}, {}, ports.dimension);
+      const Node out = build_outputs(net, graph, recorder.publish(seeds, false), ports.outputs);
+      results[member] = ports.outputs.empty() ? out : graph.select(out, ports.outputs);
     }
-    wiring.program.output = wiring.take(graph.concatenate(results));
+    program.output = recorder.take(recorder.concatenate(results));
   }
-  wiring.program.components = is_tangent<P> ? 2 * P::size : P::size;
-  return std::move(wiring.program);
+  program.forward = with_fused_biases(program);
+  return program;
 }
 
 }  // namespace detail

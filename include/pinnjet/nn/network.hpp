@@ -166,11 +166,14 @@ class NetworkBase {
   /// Parameters with which the same network without a preconditioner computes the same function.
   Parameters<T> folded() const {
     detail::Engine<T, B> engine({});
-    detail::compile<Partials<>>(self(), engine, {self().inputs()});
+    detail::record<Partials<>>(self(), engine, {self().inputs()});
     const auto stored = detail::upload_parameters(engine.backend, parameters_);
     engine.bank.prepare(engine.backend, stored.data());
     Parameters<T> result = parameters_;
-    engine.bank.fold(engine.backend, result.values().data());
+    for (const auto& entry : engine.bank.entries()) {
+      engine.backend.download(&result.values()[entry.offset], entry.effective.data(),
+                              entry.effective.size());
+    }
     return result;
   }
 
@@ -184,11 +187,11 @@ class NetworkBase {
     detail::print_threads_warning(compute.threads);
     detail::Engine<T, B> engine(compute);
     const auto program =
-        detail::compile<P>(self(), engine, {at.dimension, 1, at.table.cols() > at.dimension});
+        detail::record<P>(self(), engine, {at.dimension, 1, at.table.cols() > at.dimension});
     const auto stored = detail::upload_parameters(engine.backend, parameters_);
     engine.bank.prepare(engine.backend, stored.data());
     return engine.tabulate(program, at.table, engine.reserve(program, at.table.rows()),
-                           stored.data(), P::size);
+                           stored.data());
   }
 
   Parameters<T> parameters_;

@@ -1,15 +1,29 @@
-// Exact products of the loss's Hessian with a vector, by the tangent pass.
+// Exact products of the loss's Hessian with a vector: the change of the gradient along it.
 #pragma once
 
-#include <pinnjet/nn/engine/tangent_bank.hpp>
 #include <pinnjet/pde/objective.hpp>
-#include <pinnjet/pde/tangent_residual.hpp>
 
 #include <cmath>
-#include <utility>
 #include <vector>
 
 namespace pinnjet::detail {
+
+/// The change of what `SeedLoss` leaves. An integral's pull changes with its value.
+template <class T>
+struct SeedLossChange {
+  PointLoss<T> loss;
+  Index changes;  // from a residual to its change
+  const TermScalars* scalars;
+  double pull_change;
+
+  PINNJET_HD void operator()(Index point) const {
+    const double share = scalars->weight * scalars->scale * loss.weights[point];
+    for (Index e = 0; e < loss.residuals.rows; ++e) {
+      T& change = loss.residuals.at(e, point)[changes];
+      change = T(share * loss.equation_weights[e] * (loss.squares ? 2 * change : pull_change));
+    }
+  }
+};
 
 /// Each call reads the network's and the problem's present parameters. Both must outlive it. Under
 /// MPI every rank must make one, and then works out the whole product alone.
@@ -19,23 +33,26 @@ class Curvature {
   template <Network Net, LossTerm... Terms>
   PINNJET_COLD Curvature(Net& net, Problem<Terms...>& problem, const ObjectiveOptions& options = {})
       : objective_(net, problem, options),
-        engine_(options.compute),
+        evaluator_(options.compute, sizeof...(Terms), size(), 2),
         network_(net.parameters()),
-        recoveries_(slope_recovery_of(net)),
-        scalars_(sizeof...(Terms)) {
+        recoveries_(slope_recovery_of(net)) {
     objective_.loss();  // reports what is wrong with the problem
-    engine_.tangents = &tangents_;
-    std::apply(
-        [&](const Terms&... term) {
-          (add_term(net, term, unknowns_of(problem), options.seed), ...);
-        },
-        problem.terms());
-    require(engine_.bank.exact(),
+    const auto add = [&](const auto& term) {
+      TermPoints points(term.spec(), options.seed, sizeof(T) == 4);
+      evaluator_.template add<true>(net, term, points, unknowns_of(problem), {});
+      scalars_.push_back(points.scalars());
+      Program& program = evaluator_.terms.back().program;
+      program.forward = program.steps;
+      for (Steps* steps : {&program.forward, &program.seed, &program.back}) {
+        *steps = with_changes(program, *steps, size(), true);
+      }
+      program.shorter.clear();
+    };
+    std::apply([&](const Terms&... term) { (add(term), ...); }, problem.terms());
+    require(evaluator_.bank.exact(),
             "the Hessian needs the loss's true gradient, which a detached or rescaled "
             "preconditioner does not give; use RowEquilibrated");
   }
-  Curvature(const Curvature&) = delete;
-  Curvature& operator=(const Curvature&) = delete;
 
   Index size() const { return objective_.size(); }
   Objective<T, B>& objective() { return objective_; }
@@ -45,128 +62,84 @@ class Curvature {
     require(direction.size() == size(), "the Hessian has ", size(), " columns but the vector has ",
             direction.size(), " entries");
     clear_frozen(direction);
+    B& backend = evaluator_.backend;
     const Vector point = objective_.parameters();
-    const Vector used = tangents_.push(point, direction);
     std::vector<T> host(point.begin(), point.end());
-    host.insert(host.end(), used.begin(), used.end());
-    backend().upload(both_.data(), host.data(), 2 * size());
-    engine_.bank.prepare(backend(), both_.data());
-    tangents_.prepare(backend(), both_.data() + size());
+    host.insert(host.end(), direction.begin(), direction.end());
+    backend.upload(both_.data(), host.data(), 2 * size());
+    evaluator_.bank.prepare(backend, both_.data());
+    evaluator_.bank.prepare_changes(backend, both_.data(), both_.data() + size());
+    sweep(pull_changes());
 
-    for (Index k = 0; k < std::ssize(terms_); ++k) send_scalars(k);
-    backend().on_workers([&](int worker) {
-      T* const gradient = gradients_.data() + worker * stride_;
-      backend().zero(gradient, stride_);
-      for (const Compiled& term : terms_) {
-        for (Index tile = worker; tile < term.tiles.count(); tile += backend().workers()) {
-          term.program.run(frame(worker, term, tile, gradient));
-        }
-      }
-    });
-
-    host = to_host(backend(), gradients_.data(), gradients_.size());
-    Vector gradient = Vector::Zero(size());
-    Vector product = Vector::Zero(size());
-    for (int worker = 0; worker < backend().workers(); ++worker) {
-      for (Index i = 0; i < size(); ++i) {
-        gradient[i] += host[worker * stride_ + i];
-        product[i] += host[worker * stride_ + size() + i];
-      }
+    backend.download(host.data(), gradients_.data(), 2 * size());
+    const std::vector<double> gradient(host.begin(), host.begin() + size());
+    Vector product(size());
+    std::copy(host.begin() + size(), host.end(), product.data());
+    for (const auto& entry : evaluator_.bank.entries()) {
+      if (entry.pull_change == nullptr) continue;
+      const Index at = entry.offset;
+      entry.pull_change(&point[at], &direction[at], &gradient[at], &product[at], entry.weights.rows,
+                        entry.weights.columns);
     }
-    tangents_.pull(point, direction, gradient, product);
-    for (const SlopeRecovery& recovery : recoveries_)
-      add_recovery(recovery, point, direction, product);
+    for (const SlopeRecovery& term : recoveries_) add_recovery(term, point, direction, product);
     clear_frozen(product);
     return product;
   }
 
  private:
-  struct Compiled {
-    Program<T, B> program;
-    Buffer<B, double> equation_weights;
-    TermScalars scalars;
-    int weight_row;
-    PointTiles<T, B> tiles{};
-  };
-
-  B& backend() { return engine_.backend; }
-
-  template <class Net, class R, int Unknowns, int Members>
-  PINNJET_COLD void add_term(const Net& net, const Term<R, Unknowns, Members>& term,
-                             const UnknownSet& unknowns, std::uint64_t seed) {
-    using Kernel = TangentResidualKernel<T, R, Unknowns>;
-    const TermSpec& spec = term.spec();
-    TermPoints points(spec, seed, sizeof(T) == 4);
-    const TileRows rows = points.rows();
-    const Index count = points.active_size();
-    std::vector<double> weights = spec.equation_weights;
-    weights.resize(Kernel::equations, 1);
-    Compiled compiled{compile<Tangent<typename Kernel::P>>(
-                          net, engine_, {rows.dimension, Members, rows.normals > 0, spec.outputs}),
-                      to_backend(backend(), weights),
-                      {spec.reduction, spec.weight, points.scale(count), spec.integral},
-                      rows.weight()};
-    Kernel kernel{term.residual(),
-                  rows,
-                  scalars_.data() + terms_.size(),
-                  compiled.equation_weights.data(),
-                  {}};
-    for (int k = 0; k < Unknowns; ++k) {
-      kernel.maps[k] = {spec.unknowns[k],
-                        network_.size() + unknowns.position(spec.unknowns[k].name)};
-    }
-    Program<T, B>& program = compiled.program;
-    const Slot outputs = std::exchange(program.output, program.allocate(Kernel::equations, false));
-    program.template emit<TangentLinearise<T, B, R, Unknowns>>(kernel, outputs, program.output,
-                                                               program.allocate(Unknowns, false));
-    compiled.tiles = {backend(), count, rows.weight() + 1, engine_.reserve(program, count)};
-    compiled.tiles.fill(backend(), points.active_table(), 0, rows.weight());
-    terms_.push_back(std::move(compiled));
-  }
-
-  Frame<T, B> frame(int worker, const Compiled& term, Index tile, T* gradient) {
-    Frame<T, B> f = engine_.frame(worker, term.program, term.tiles.fetch(backend(), tile),
-                                  both_.data(), gradient);
-    f.record = records_.data() + Index{worker} * record_size;
-    f.changes = size();
+  Frame<T> forward(int worker, int k, Index tile, T* gradient) {
+    const Frame<T> f = evaluator_.frame(worker, k, tile, both_.data(), gradient);
+    evaluator_.run(evaluator_.terms[k].program, evaluator_.terms[k].program.forward, f);
     return f;
   }
 
-  /// An integral's pull depends on its value, and so changes with it.
-  void send_scalars(Index k) {
-    const Compiled& term = terms_[k];
-    const TermScalars& plain = term.scalars;
-    Dual<double> pull = 1;
-    if (plain.reduction == Reduction::integral) {
-      backend().zero(sums_.data(), 2);
-      for (Index tile = 0; tile < term.tiles.count(); ++tile) {
-        const Frame<T, B> f = frame(0, term, tile, nullptr);
-        term.program.run(f);
-        for (const int which : {0, 1}) {
-          backend().add_sum(
-              term.tiles.size(tile),
-              PointLoss<T>{half(f[term.program.output], which), f.tile.at(term.weight_row, 0),
-                           term.equation_weights.data(), false},
-              sums_.data() + which);
-        }
+  /// Also sends the terms' scalars, with the integrals' pulls themselves.
+  std::vector<double> pull_changes() {
+    B& backend = evaluator_.backend;
+    std::vector<double> changes(scalars_.size());
+    for (int k = 0; k < std::ssize(scalars_); ++k) {
+      if (scalars_[k].reduction != Reduction::integral) continue;
+      const PointTiles<T, B>& tiles = evaluator_.terms[k].tiles;
+      backend.zero(sums_.data(), 2);
+      for (Index tile = 0; tile < tiles.count(); ++tile) {
+        const Frame<T> f = forward(0, k, tile, nullptr);
+        PointLoss<T> loss = evaluator_.point_loss(k, f);
+        backend.add_sum(tiles.size(tile), loss, sums_.data());
+        loss.residuals.data += f.workspace.rows * f.workspace.stride;
+        backend.add_sum(tiles.size(tile), loss, sums_.data() + 1);
       }
-      const std::vector<double> sums = to_host(backend(), sums_.data(), 2);
-      pull = 2 * (plain.scale * changing(sums[0], sums[1]) - plain.integral);
+      const std::vector<double> sums = to_host(backend, sums_.data(), 2);
+      scalars_[k].pull = 2 * (scalars_[k].scale * sums[0] - scalars_[k].integral);
+      changes[k] = 2 * scalars_[k].scale * sums[1];
     }
-    const TangentScalars scalars{plain.reduction == Reduction::squares,
-                                 plain.weight * plain.scale * pull};
-    backend().upload(scalars_.data() + k, &scalars, 1);
+    backend.upload(evaluator_.scalars.data(), scalars_.data(), std::ssize(scalars_));
+    return changes;
+  }
+
+  void sweep(const std::vector<double>& pull_changes) {
+    const auto work = [&](int worker, int k, Index tile, T* gradient) {
+      const Frame<T> f = forward(worker, k, tile, gradient);
+      const SeedLoss<T> seed{evaluator_.point_loss(k, f), evaluator_.scalars.data() + k};
+      evaluator_.backend.for_each(
+          f.tile.points, SeedLossChange<T>{seed.loss, f.workspace.rows * f.workspace.stride,
+                                           seed.scalars, pull_changes[k]});
+      evaluator_.backend.for_each(f.tile.points, seed);
+      evaluator_.run_back(evaluator_.terms[k].program, f);
+    };
+    evaluator_.for_each_tile(
+        gradients_.data(), [](int /*term*/) { return true; }, work);
   }
 
   /// The change of the slopes that `RecoverSlopes` gives.
   static void add_recovery(const SlopeRecovery& recovery, const Vector& point,
                            const Vector& direction, Vector& product) {
+    const auto power = [&](Index i) {
+      return exp(point[i] + Dual<double>::variable(0) * direction[i]);
+    };
     Dual<double> sum = 0;
-    for (const Index i : recovery.offsets) sum += exp(changing(point[i], direction[i]));
+    for (const Index i : recovery.offsets) sum += power(i);
     const double factor = -recovery.weight * static_cast<double>(recovery.offsets.size());
-    for (const Index i : recovery.offsets) {
-      product[i] += d<0>(factor * exp(changing(point[i], direction[i])) / (sum * sum));
-    }
+    for (const Index i : recovery.offsets) product[i] += d<0>(factor * power(i) / (sum * sum));
   }
 
   void clear_frozen(Vector& flat) const {
@@ -176,15 +149,12 @@ class Curvature {
   }
 
   Objective<T, B> objective_;
-  Engine<T, B> engine_;
-  TangentBank<T, B> tangents_;
+  Evaluator<T, B> evaluator_;
   const Parameters<T>& network_;
   std::vector<SlopeRecovery> recoveries_;
-  std::vector<Compiled> terms_;
-  Buffer<B, TangentScalars> scalars_;
-  Index stride_ = round_up(2 * size(), 16) + 32;
-  Buffer<B, T> both_{2 * size()}, gradients_{backend().workers() * stride_};
-  Buffer<B, double> records_{Index{backend().workers()} * record_size}, sums_{2};
+  std::vector<TermScalars> scalars_;
+  Buffer<B, T> both_{2 * size()}, gradients_{2 * size()};
+  Buffer<B, double> sums_{2};
 };
 
 template <Network Net, LossTerm... Terms>

@@ -24,8 +24,18 @@ enum class Weighting {
 template <std::floating_point T, Backend B>
 class Jacobian {
  public:
-  PINNJET_COLD explicit Jacobian(Loss<T, B>& loss, Weighting weighting = Weighting::as_in_loss)
+  /// With `free_only`, frozen parameters have no columns; otherwise theirs are 0.
+  PINNJET_COLD explicit Jacobian(Loss<T, B>& loss, Weighting weighting = Weighting::as_in_loss,
+                                 bool free_only = false)
       : loss_(loss), weighted_(weighting == Weighting::as_in_loss) {
+    for (const ParameterBlock& block : loss.flat_.blocks()) {
+      if (free_only && block.frozen) continue;
+      if (runs_.empty() || runs_.back().offset + runs_.back().size != block.offset) {
+        runs_.push_back({block.offset, parameters_, 0});
+      }
+      runs_.back().size += block.size();
+      parameters_ += block.size();
+    }
     for (int k = 0; k < std::ssize(loss.terms_); ++k) {
       starts_.push_back(entries_);
       if (loss.terms_[k].squared) {
@@ -39,26 +49,25 @@ class Jacobian {
         entries_ += granule;
       }
     }
-    starts_.push_back(entries_);
-    const Index preferred = std::clamp<Index>((Index{16} << 20) / parameters(), 256, 1024);
+    const Index preferred = std::clamp<Index>((Index{16} << 20) / (parameters_ + 1), 256, 1024);
     panel_columns_ = std::min(std::max(preferred, tile_columns_), std::max(entries_, granule));
   }
 
-  Index parameters() const { return loss_.size(); }
+  Index parameters() const { return parameters_; }
   Index entries() const { return entries_; }
 
   /// Where a residual is in r; `point` counts this rank's points of a squared term.
   Index position(int term, Index point, Index equation = 0) const {
     return starts_[term] + equation * span(term) + point;
   }
-  Index first_point(int term) const { return loss_.compiled_[term].first; }
-  Index points(int term) const { return loss_.compiled_[term].count; }
-  Index equations(int term) const { return loss_.compiled_[term].program.output.rows; }
+  Index first_point(int term) const { return evaluator_.terms[term].first; }
+  Index points(int term) const { return evaluator_.terms[term].count; }
+  Index equations(int term) const { return evaluator_.terms[term].program.output.rows; }
 
   /// What the Gram matrices allocate beside their result.
   double work_bytes() const {
     return 2 * DenseMatrix<B>::bytes(parameters(), panel_columns_) +
-           DenseMatrix<B>::bytes(parameters(), tile_columns_) * backend().workers();
+           DenseMatrix<B>::bytes(loss_.size(), tile_columns_) * backend().workers();
   }
 
   void residuals(const T* x, double* r) {
@@ -67,36 +76,86 @@ class Jacobian {
       const double root = signed_root(x, whole.term, nullptr);
       if (ranks().is_root()) backend().upload(r + whole.position, &root, 1);
     }
-    for_each_tile(x, [&](int worker, const Piece& piece) {
-      const Frame<T, B> f = frame(worker, piece, x, nullptr);
-      program(piece).run(f);
+    for_each_tile(x, nullptr, [&](int worker, const Piece& piece, T* /*share*/) {
+      const Frame<T> f = forward(worker, piece, x, nullptr);
       backend().for_each(piece.columns, WeighResiduals<T>{entry_map(f, piece), r + piece.position});
+    });
+  }
+
+  /// out = J v.
+  void times(const T* x, const double* v, double* out) {
+    if (both_.size() == 0) prepare_tangents();
+    T* const direction = both_.data() + loss_.size();
+    backend().copy(both_.data(), x, loss_.size());
+    backend().zero(direction, loss_.size());
+    displace(1, v, direction);
+    backend().zero(out, entries_);
+    for (const Piece& whole : wholes_) {
+      const double slope = slope_of_root(x, whole.term);
+      const Block<T> gradient{loss_.spare_.data(), 1, loss_.size()};
+      backend().add_dot(gradient, Block<T>{direction, 1, loss_.size()}, out + whole.position);
+      backend().for_each(1, MultiplyBy{slope, out + whole.position});
+    }
+    evaluator_.bank.prepare_changes(backend(), x, direction);
+    for_each_tile(x, nullptr, [&](int worker, const Piece& piece, T* /*share*/) {
+      Frame<T> f =
+          evaluator_.frame(worker, piece.term, piece.tile, both_.data(), nullptr, &doubled_);
+      f.linearise = true;
+      evaluator_.run(program(piece), tangents_[piece.term], f);
+      EntryMap<T> map = entry_map(f, piece);
+      map.residuals.data += f.workspace.rows * f.workspace.stride;
+      backend().for_each(piece.columns, WeighResiduals<T>{map, out + piece.position});
     });
   }
 
   /// out = Jᵀ v, summed over the ranks.
   void transpose_times(const T* x, const double* v, double* out) {
-    T* const sum = loss_.spare_.data();
-    backend().on_workers(
-        [&](int worker) { backend().zero(loss_.share_of(worker, sum), parameters()); });
-    for_each_tile(x, [&](int worker, const Piece& piece) {
-      Frame<T, B> f = frame(worker, piece, x, loss_.share_of(worker, sum));
-      f.seeded = true;
-      backend().for_each(piece.columns,
-                         SeedAdjoints<T>{entry_map(f, piece), v + piece.position, 0});
-      program(piece).run(f);
+    for_each_tile(x, loss_.spare_.data(), [&](int worker, const Piece& piece, T* share) {
+      back(forward(worker, piece, x, share), piece, v + piece.position);
     });
-    if (backend().workers() > 1) loss_.sum_workers(sum);
-    loss_.finish_gradient(x, sum);
+    loss_.finish_gradient(x, loss_.spare_.data());
     backend().zero(out, parameters());
-    backend().for_each(parameters(), AddScaled<T, double>{1, sum, out, 1});
+    add_spare(1, out, 1);
     for (const Piece& whole : wholes_) {
       const double slope = slope_of_root(x, whole.term);
-      const double factor = slope * fetch(backend(), v + whole.position);
-      backend().for_each(parameters(), AddScaled<T, double>{factor, sum, out, 1});
+      add_spare(slope * fetch(backend(), v + whole.position), out, 1);
     }
-    sum_ranks(out, parameters());
+    loss_.sum_(out, parameters());
     apply_units(out);
+  }
+
+  /// Moves the parameters `x` by `length` times `v`, which has an entry for each column.
+  void displace(double length, const double* v, T* x) {
+    const Index units = std::ssize(loss_.units);
+    for (const Run& run : runs_) {
+      backend().for_each(std::min(run.size, parameters_ - units - run.column),
+                         AddScaled<double, T>{length, v + run.column, x + run.offset, 1});
+    }
+    for (Index k = 1; k <= units; ++k) {
+      backend().for_each(1, AddScaled<double, T>{length * loss_.units[units - k],
+                                                 v + parameters_ - k, x + loss_.size() - k, 1});
+    }
+  }
+
+  /// Marquardt's scaling, for the unknowns alone, if the loss asks for it. One that has little
+  /// effect so far would leap, so its unit lets it change by a factor of about three in a step with
+  /// that `damping`, or if that is 0, with `relative` times the trace of JᵀJ. It spoils `scratch`.
+  PINNJET_COLD void rescale(const T* x, const double* r, double damping, double relative,
+                            double* scratch) {
+    if (!loss_.adapts_units) return;
+    const double trace = equalise_units(x);
+    if (damping == 0) damping = relative * trace;
+    transpose_times(x, r, scratch);
+    std::vector<double>& units = loss_.units;
+    const Index count = std::ssize(units);
+    const std::vector<double> slopes = to_host(backend(), scratch + parameters_ - count, count);
+    const std::vector<T> thetas = to_host(backend(), x + loss_.size() - count, count);
+    for (Index k = 0; k < count; ++k) {
+      const bool free = UnknownMap(loss_.unknowns().declared[k], 0).kind == UnknownMap::free;
+      const double radius = free ? 2 * std::abs(thetas[k]) : 1;
+      const double most = std::sqrt(radius * damping * units[k] / std::abs(slopes[k]));
+      if (radius > 0 && is_finite(most)) units[k] = std::min(units[k], std::max(radius, most));
+    }
   }
 
   /// Multiplies the unknowns' entries of a vector, or their rows of a panel, by their units.
@@ -119,7 +178,7 @@ class Jacobian {
         const Block<double> rows = k < count ? part_of(panel, network + k, 0, 1, panel.points)
                                              : part_of(panel, 0, 0, network, panel.points);
         const Block<double> to = part_of(sums.block(), k, 0, 1, panel.points);
-        backend().for_each_pack(to, AddPointDot<double>{rows, rows, to});
+        backend().for_each_pack(to, Contract<double>{to, rows, rows, true});
       }
       first += panel.points;
     }
@@ -145,7 +204,7 @@ class Jacobian {
       algebra_.add_products(1, panel, panel, gram.block(), false);
       first += panel.points;
     }
-    sum_ranks(gram.data(), gram.size());
+    loss_.sum_(gram.data(), gram.size());
   }
 
   /// JJᵀ, the kernel of this rank's entries, into the lower triangle of `gram`.
@@ -169,7 +228,7 @@ class Jacobian {
     for (Index first = 0; first < entries_;) {
       const Block<double> panel = fill(x, first, panels_[0]);
       const Block<double> sums{out + first, 1, panel.points, 1, panel.points};
-      backend().for_each_pack(sums, AddPointDot<double>{panel, panel, sums});
+      backend().for_each_pack(sums, Contract<double>{sums, panel, panel, true});
       first += panel.points;
     }
   }
@@ -183,14 +242,17 @@ class Jacobian {
     Index equation, tile, position, columns;
   };
 
+  /// Some consecutive parameters, and where their columns start.
+  struct Run {
+    Index offset, column, size;
+  };
+
   B& backend() const { return loss_.backend(); }
-  const Program<T, B>& program(const Piece& piece) const {
-    return loss_.compiled_[piece.term].program;
-  }
+  const Program& program(const Piece& piece) const { return evaluator_.terms[piece.term].program; }
   Index span(int term) const { return round_up(points(term), granule); }
 
   void add_pieces(int term) {
-    const PointTiles<T, B>& tiles = loss_.compiled_[term].tiles;
+    const PointTiles<T, B>& tiles = evaluator_.terms[term].tiles;
     for (Index equation = 0; equation < equations(term); ++equation) {
       for (Index tile = 0; tile < tiles.count(); ++tile) {
         pieces_.push_back({term, equation, tile, entries_, round_up(tiles.size(tile), granule)});
@@ -200,30 +262,51 @@ class Jacobian {
     }
   }
 
-  Frame<T, B> frame(int worker, const Piece& piece, const T* x, T* gradient) {
-    Frame<T, B> f = loss_.engine_.frame(
-        worker, program(piece), loss_.compiled_[piece.term].tiles.fetch(backend(), piece.tile), x,
-        gradient);
-    f.record =
-        loss_.records_.data() + worker * loss_.record_stride_ + Index{piece.term} * record_size;
+  PINNJET_COLD void prepare_tangents() {
+    both_ = Buffer<B, T>(2 * loss_.size());
+    for (const auto& term : evaluator_.terms) {
+      tangents_.push_back(with_changes(term.program, term.program.steps, loss_.size(), false));
+      doubled_.reserve(backend().workers(), term.program, term.per_tile, 2);
+    }
+  }
+
+  Frame<T> forward(int worker, const Piece& piece, const T* x, T* gradient) {
+    const Frame<T> f = evaluator_.frame(worker, piece.term, piece.tile, x, gradient);
+    evaluator_.run(program(piece), program(piece).forward, f);
     return f;
   }
 
-  EntryMap<T> entry_map(const Frame<T, B>& f, const Piece& piece) const {
-    const auto& term = loss_.compiled_[piece.term];
-    return {f[term.program.output],       span(piece.term),
-            term.tiles.size(piece.tile),  f.tile.at(loss_.points(piece.term).rows().weight(), 0),
-            term.equation_weights.data(), weighted_ ? loss_.scalars_.data() + piece.term : nullptr};
+  void back(const Frame<T>& f, const Piece& piece, const double* adjoints) {
+    backend().for_each(piece.columns,
+                       SeedAdjoints<T>{entry_map(f, piece), adjoints, piece.equation});
+    evaluator_.run_back(program(piece), f);
   }
 
-  template <std::invocable<int, const Piece&> Work>
-  void for_each_tile(const T* x, Work work) {
-    loss_.engine_.bank.prepare(backend(), x);
-    backend().on_workers([&](int worker) {
-      Index turn = 0;
-      for (const Piece& piece : pieces_) {
-        if (piece.equation == 0 && turn++ % backend().workers() == worker) work(worker, piece);
-      }
+  /// to[column · stride] += factor times that parameter's entry of the loss's spare vector.
+  void add_spare(double factor, double* to, Index stride) {
+    for (const Run& run : runs_) {
+      backend().for_each(run.size, AddScaled<T, double>{factor, loss_.spare_.data() + run.offset,
+                                                        to + run.column * stride, stride});
+    }
+  }
+
+  EntryMap<T> entry_map(const Frame<T>& f, const Piece& piece) const {
+    const auto& term = evaluator_.terms[piece.term];
+    return {
+        f[term.program.output],       span(piece.term),
+        term.tiles.size(piece.tile),  f.tile.at(term.weight_row, 0),
+        term.equation_weights.data(), weighted_ ? evaluator_.scalars.data() + piece.term : nullptr};
+  }
+
+  template <std::invocable<int, const Piece&, T*> Work>
+  void for_each_tile(const T* x, T* gradient, Work work) {
+    evaluator_.bank.prepare(backend(), x);
+    const auto squared = [&](int k) { return loss_.terms_[k].squared; };
+    evaluator_.for_each_tile(gradient, squared, [&](int worker, int k, Index tile, T* share) {
+      const PointTiles<T, B>& tiles = evaluator_.terms[k].tiles;
+      work(worker,
+           {k, 0, tile, position(k, tiles.first(tile)), round_up(tiles.size(tile), granule)},
+           share);
     });
   }
 
@@ -232,7 +315,7 @@ class Jacobian {
     double* const losses = loss_.spare_losses();
     loss_.evaluate(x, gradient, term, losses);
     const double root = std::sqrt(loss_.terms_[term].weight * fetch(backend(), losses + 1 + term));
-    return std::copysign(root, fetch(backend(), loss_.scalars_.data() + term).pull);
+    return std::copysign(root, fetch(backend(), evaluator_.scalars.data() + term).pull);
   }
 
   /// Leaves the term's gradient in the loss's spare vector, and returns what makes it a row of J.
@@ -255,7 +338,7 @@ class Jacobian {
     for (const Piece& piece : pieces_) {
       if (inside(piece)) end = piece.position + piece.columns;
     }
-    loss_.engine_.bank.prepare(backend(), x);
+    evaluator_.bank.prepare(backend(), x);
     backend().on_workers([&](int worker) {
       for (Index i = worker; i < std::ssize(pieces_); i += backend().workers()) {
         if (inside(pieces_[i])) fill_piece(worker, pieces_[i], x, columns_of(pieces_[i]));
@@ -267,51 +350,43 @@ class Jacobian {
       const Block<double> to = columns_of(whole);
       const double slope = slope_of_root(x, whole.term);
       backend().for_each_pack(to, Widen<T>{{}, to});
-      backend().for_each(parameters(),
-                         AddScaled<T, double>{slope, loss_.spare_.data(), to.data, to.stride});
+      add_spare(slope, to.data, to.stride);
     }
     apply_units(panel.data(), panel.block().stride, end - first);
     return part_of(panel.block(), 0, 0, parameters(), end - first);
   }
 
-  Index tile_size() const { return round_up(parameters() * tile_columns_, 16); }
+  Index tile_size() const { return round_up(loss_.size() * tile_columns_, 16); }
 
   void fill_piece(int worker, const Piece& piece, const T* x, const Block<double>& to) {
-    const Block<T> rows{tiles_.data() + worker * tile_size(), parameters(), piece.columns, 1,
+    const Block<T> rows{tiles_.data() + worker * tile_size(), loss_.size(), piece.columns, 1,
                         piece.columns};
     backend().zero(rows.data, rows.rows * rows.stride);
-    Frame<T, B> f = frame(worker, piece, x, rows.data);
-    f.seeded = true;
+    Frame<T> f = forward(worker, piece, x, rows.data);
     f.per_point = rows;
-    backend().for_each(piece.columns,
-                       SeedAdjoints<T>{entry_map(f, piece), nullptr, piece.equation});
-    program(piece).run(f);
+    back(f, piece, nullptr);
     loss_.finish_gradient(x, rows.data, piece.columns);
-    backend().for_each_pack(to, Widen<T>{rows, to});
-  }
-
-  /// In pieces, so that neither the message nor MPI holds another copy of a whole matrix.
-  void sum_ranks(double* values, Index count) {
-    constexpr Index piece = 1 << 18;
-    for (Index first = 0; loss_.needs_host() && first < count; first += piece) {
-      message_.resize(std::min(piece, count - first));
-      backend().download(message_.data(), values + first, std::ssize(message_));
-      transport.sum(message_);
-      backend().upload(values + first, message_.data(), std::ssize(message_));
+    for (const Run& run : runs_) {
+      const Block<double> part = to.slice(run.column, run.size);
+      backend().for_each_pack(part, Widen<T>{rows.slice(run.offset, run.size), part});
     }
   }
 
   Loss<T, B>& loss_;
+  Evaluator<T, B>& evaluator_ = loss_.evaluator_;
+
   bool weighted_;
   Algebra<B> algebra_{backend()};
   std::vector<Piece> pieces_, wholes_;
   std::vector<Index> starts_;
-  Index entries_ = 0;
+  std::vector<Run> runs_;
+  Index parameters_ = 0, entries_ = 0;
   Index tile_columns_ = granule;
   Index panel_columns_ = 0;
   DenseMatrix<B> panels_[2];
-  Buffer<B, T> tiles_;
-  std::vector<double> message_;
+  Buffer<B, T> tiles_, both_;
+  std::vector<Steps> tangents_;
+  Workspaces<T, B> doubled_;
 };
 
 }  // namespace pinnjet::detail

@@ -25,6 +25,21 @@ struct PointLoss {
   }
 };
 
+/// Leaves the slopes of the weighted loss in the place of the residuals.
+template <class T>
+struct SeedLoss {
+  PointLoss<T> loss;
+  const TermScalars* scalars;
+
+  PINNJET_HD void operator()(Index point) const {
+    const double share = scalars->weight * scalars->scale * scalars->pull * loss.weights[point];
+    for (Index e = 0; e < loss.residuals.rows; ++e) {
+      T& r = *loss.residuals.at(e, point);
+      r = static_cast<T>(share * loss.equation_weights[e] * (loss.squares ? 2 * r : 1));
+    }
+  }
+};
+
 /// Sums the rows of `parts`, in order.
 template <class T>
 struct SumRows {

@@ -59,6 +59,20 @@ class Objective {
     return loss_.collect();
   }
 
+  /// Takes the points that `train` has at that step, for the terms that are resampled or in
+  /// batches.
+  /// Until it is called, they are those of step 0. Returns whether it drew any.
+  bool redraw(Index step) {
+    detail::require_at_least("Objective::redraw: step", step, 0);
+    return loss_.advance(step);
+  }
+
+  /// The steps that a tile of a term's points takes, forward and back, one to a line. It is for
+  /// reading, and its form may change.
+  std::string plan(const std::string& term) const {
+    return listing(loss_.program(loss_.find(term)));
+  }
+
   /// Each term's part in the last loss.
   const std::vector<TermLoss>& terms() const& { return loss_.terms(); }
   std::vector<TermLoss> terms() const&& { return loss_.terms(); }
@@ -114,9 +128,7 @@ GradientCheck check_gradient(Net net, Problem<Terms...> problem, int per_block =
     return objective.loss();
   };
 
-  std::vector<ParameterBlock> blocks = net.parameters().blocks();
-  Index offset = net.parameters().size();
-  for (const Unknown& u : unknowns_of(problem).declared) blocks.push_back({u.name, {1}, offset++});
+  const auto blocks = detail::blocks_of(net.parameters(), unknowns_of(problem));
   double largest = std::numeric_limits<double>::min();
   for (const double g : gradient) largest = std::max(largest, std::abs(g));
 

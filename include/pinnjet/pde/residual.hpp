@@ -10,7 +10,7 @@
 // call therefore gives the residual and all the slopes that start the reverse sweep.
 #pragma once
 
-#include <pinnjet/nn/engine/transform_operation.hpp>
+#include <pinnjet/nn/engine/operands.hpp>
 #include <pinnjet/pde/unknown.hpp>
 
 #include <array>
@@ -118,12 +118,15 @@ auto result_of(const R& residual, const At& at, const U& u) {
   }
 }
 
-template <class T, class R, int Unknowns>
+/// Its result is followed by the slopes of each equation in all outputs, and then by those of all
+/// equations in each unknown. Q is the residual's set of partials, or the Tangent of that.
+template <class T, class R, int Unknowns, class Q = typename NeedsOf<R>::Type>
 struct ResidualKernel {
-  using P = typename NeedsOf<R>::Type;
+  using P = PlainOf<Q>;
+  using N = NumberFor<T, Q>;
   static constexpr int outputs = outputs_of<R>;
   static constexpr int seeds = outputs * P::size;
-  using S = Dual<T, seeds + Unknowns>;
+  using S = Dual<N, seeds + Unknowns>;
   using Jets = std::array<Jet<S, P>, outputs>;
   using Result =
       typename decltype(result_of(std::declval<R>(), std::declval<Context<T, S, Unknowns>>(),
@@ -132,16 +135,7 @@ struct ResidualKernel {
 
   R residual;
   TileRows rows;
-  const TermScalars* scalars;
-  const double* equation_weights;
   std::array<UnknownMap, Unknowns + 1> maps;
-
-  Block<const T> tile{};
-  Block<T> network{}, residuals{}, unknown_adjoints{};
-  const T* parameters = nullptr;
-  double* record = nullptr;
-  bool for_adjoint = false;
-  bool seeded = false;
 
   PINNJET_INLINE static S as_number(const Jet<S, P>& jet) { return value(jet); }
   template <class V>
@@ -149,73 +143,36 @@ struct ResidualKernel {
     return S(number);
   }
 
-  PINNJET_HD void operator()(Index point) const {
+  PINNJET_HD void operator()(const Operands<T>& on, Index point) const {
     Jets u;
     PINNJET_UNROLL
     for (int j = 0; j < outputs; ++j) {
-      u[j] = widened<S, P>(network, j, point);
+      u[j] = on.template jet<T, Q, S>(on.in, j, point);
       PINNJET_UNROLL
       for (int c = 0; c < P::size; ++c) u[j].component(c).component(1 + j * P::size + c) = 1;
     }
     S unknowns[Unknowns + 1];
     PINNJET_UNROLL
     for (int k = 0; k < Unknowns; ++k) {
-      const Pair<T> mapped = maps[k](parameters[maps[k].offset]);
+      const Pair<N> mapped = maps[k](on.template parameter<T, Q>(maps[k].offset));
       unknowns[k] = mapped.first;
       unknowns[k].component(1 + seeds + k) = mapped.second;
     }
-    const Result result =
-        residual(Context<T, S, Unknowns>(tile, point, rows, unknowns, record), one_or_many(u));
-
-    const bool squares = scalars->reduction == Reduction::squares;
-    const double share =
-        scalars->weight * scalars->scale * scalars->pull * *tile.at(rows.weight(), point);
-    S adjoint;
+    const Result result = residual(
+        Context<T, S, Unknowns>(on.tile, point, rows, unknowns, on.record), one_or_many(u));
     PINNJET_UNROLL
     for (int e = 0; e < equations; ++e) {
       const S r = as_number(item(result, e));
-      const auto own = static_cast<T>(share * equation_weights[e] * (squares ? 2 * value(r) : 1));
-      adjoint += (seeded ? *residuals.at(e, point) : own) * r;
-      *residuals.at(e, point) = value(r);
-    }
-    if (!for_adjoint) return;
-    PINNJET_UNROLL
-    for (int i = 0; i < seeds; ++i) {
-      *network.at(i / P::size, i % P::size * network.points + point) = adjoint.component(1 + i);
-    }
-    PINNJET_UNROLL
-    for (int k = 0; k < Unknowns; ++k) {
-      *unknown_adjoints.at(k, point) = adjoint.component(1 + seeds + k);
+      on.template put<T, Q>(on.out.at(e, point), r.component(0));
+      PINNJET_UNROLL
+      for (int i = 0; i < seeds + Unknowns; ++i) {
+        const int row = i < seeds ? equations + e * outputs + i / P::size
+                                  : equations * (1 + outputs + i - seeds) + e;
+        const int place = i < seeds ? place_of<P>(i % P::size) : 0;
+        on.template put<T, Q>(on.out.at(row, place * on.out.points + point), r.component(1 + i));
+      }
     }
   }
-};
-
-/// The last operation of a term's program.
-template <class T, class B, class R, int Unknowns>
-class Linearise final : public Operation<T, B> {
-  using Kernel = ResidualKernel<T, R, Unknowns>;
-
- public:
-  Linearise(const Kernel& kernel, Slot network, Slot residuals, Slot unknowns)
-      : kernel_(kernel), network_(network), residuals_(residuals), unknowns_(unknowns) {}
-
-  void forward(const Frame<T, B>& f) const override {
-    f.backend.for_each(
-        f.workspace.points,
-        Kernel{kernel_.residual, kernel_.rows, kernel_.scalars, kernel_.equation_weights,
-               kernel_.maps, f.tile, f[network_], f[residuals_], f[unknowns_], f.parameters,
-               f.record, f.gradient != nullptr, f.seeded});
-  }
-
-  void adjoint(const Frame<T, B>& f) const override {
-    for (int k = 0; k < Unknowns; ++k) {
-      f.add_row_sums(f[unknowns_].slice(k, 1).values(), kernel_.maps[k].offset);
-    }
-  }
-
- private:
-  Kernel kernel_;
-  Slot network_, residuals_, unknowns_;
 };
 
 template <class P, int Outputs, class F>

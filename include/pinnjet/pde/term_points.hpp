@@ -40,6 +40,23 @@ class TermPoints {
     return (integrate ? spec_.sampler.measure() : 1) / static_cast<double>(count);
   }
 
+  TermScalars scalars() const {
+    return {spec_.reduction, spec_.weight, scale(active_size()), spec_.integral};
+  }
+
+  /// Throws if the residual has marked a read out of range.
+  PINNJET_COLD void report(const double* record) const {
+    const std::string who = spec_.who();
+    require(record[bad_coordinate] == 0, who, " reads at[axis] beyond the points' ",
+            rows_.dimension, " coordinates");
+    require(record[bad_normal] == 0, who, " reads at.normal(axis) but the points have ",
+            rows_.normals, " normal components; only points of a boundary have any");
+    require(record[bad_data] == 0, who, " reads at.data(column) beyond its ", rows_.data,
+            " columns; add them with with_data(...)");
+    require(record[bad_unknown] == 0, who, " reads at.unknown(k) beyond its ",
+            spec_.unknowns.size(), " unknowns; name them with learning(...)");
+  }
+
   Random random(Purpose purpose, Index step) const {
     std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
     for (const unsigned char c : spec_.name) hash = (hash ^ c) * 0x100000001b3;
@@ -48,8 +65,10 @@ class TermPoints {
 
   /// Readies the points of `step`. Whether they differ from those of the step before.
   bool advance(Index step) {
-    const bool redraw = spec_.redraw_every > 0 && step > 0 && step % spec_.redraw_every == 0;
-    if (redraw) draw(step);
+    const Index every = spec_.redraw_every;
+    const bool redraw =
+        every > 0 && ((step > 0 && step % every == 0) || step / every != step_ / every);
+    if (redraw) draw(step - step % every);
     step_ = step;
     return redraw || spec_.batch > 0;
   }

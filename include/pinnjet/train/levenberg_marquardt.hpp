@@ -44,7 +44,7 @@ class GaussNewton final : public Stepper {
 
  public:
   PINNJET_COLD GaussNewton(const LevenbergMarquardt& settings, Loss<T, B>& loss)
-      : settings_(settings), f_(loss), jacobian_(loss) {}
+      : settings_(settings), f_(loss), jacobian_(loss.linearisation()) {}
 
   std::string name() const override { return LevenbergMarquardt::name; }
 
@@ -76,14 +76,15 @@ class GaussNewton final : public Stepper {
     require_non_negative("LevenbergMarquardt: tolerance", settings_.tolerance);
     require(settings_.space != Space::residuals || ranks().size == 1,
             "LevenbergMarquardt: under MPI the space must be that of the parameters");
-    const bool fewer = ranks().size == 1 && jacobian_.entries() < f_.size();
+    const bool fewer = ranks().size == 1 && jacobian_.entries() < jacobian_.parameters();
     const bool residuals =
         settings_.space == Space::smaller ? fewer : settings_.space == Space::residuals;
-    const Index size = residuals ? jacobian_.entries() : f_.size();
-    require_memory(
-        backend_, 2 * DenseMatrix<B>::bytes(size, size) + jacobian_.work_bytes(), settings_.memory,
-        text(name(), " on ", f_.size(), " parameters and ", jacobian_.entries(), " residuals"),
-        "use a smaller network, fewer points, or Lbfgs");
+    const Index size = residuals ? jacobian_.entries() : jacobian_.parameters();
+    require_memory(backend_, 2 * DenseMatrix<B>::bytes(size, size) + jacobian_.work_bytes(),
+                   settings_.memory,
+                   text(name(), " on ", jacobian_.parameters(), " parameters and ",
+                        jacobian_.entries(), " residuals"),
+                   "use a smaller network, fewer points, or Lbfgs");
     return residuals;
   }
 
@@ -96,38 +97,15 @@ class GaussNewton final : public Stepper {
 
   /// The point moved by `length` times `direction`.
   const T* moved(double length, const Vector& direction) {
-    backend_.copy(trial_.data(), f_.point(), p_.size);
-    const Index plain = p_.size - std::ssize(f_.units);
-    backend_.for_each(plain, AddScaled<double, T>{length, direction.data(), trial_.data(), 1});
-    for (Index i = plain; i < p_.size; ++i) {
-      backend_.for_each(1, AddScaled<double, T>{length * f_.units[i - plain], direction.data() + i,
-                                                trial_.data() + i, 1});
-    }
+    backend_.copy(trial_.data(), f_.point(), f_.size());
+    jacobian_.displace(length, direction.data(), trial_.data());
     return trial_.data();
-  }
-
-  /// Marquardt's scaling, for the unknowns alone. One that has little effect so far would leap, so
-  /// its unit lets it change by a factor of about three in a step.
-  PINNJET_COLD void choose_units() {
-    const double trace = jacobian_.equalise_units(f_.point());
-    const double damping = damping_ > 0 ? damping_ : settings_.damping * trace;
-    jacobian_.transpose_times(f_.point(), residuals_.data(), gradient_.data());
-    const Index count = std::ssize(f_.units), first = p_.size - count;
-    const std::vector<double> slopes = to_host(backend_, gradient_.data() + first, count);
-    const std::vector<T> thetas = to_host(backend_, f_.point() + first, count);
-    for (Index k = 0; k < count; ++k) {
-      const bool free = UnknownMap(f_.unknowns().declared[k], 0).kind == UnknownMap::free;
-      const double radius = free ? 2 * std::abs(thetas[k]) : 1;
-      const double most = std::sqrt(radius * damping * f_.units[k] / std::abs(slopes[k]));
-      if (radius > 0 && is_finite(most))
-        f_.units[k] = std::min(f_.units[k], std::max(radius, most));
-    }
   }
 
   /// Whether there is a gradient to follow.
   bool linearise() {
     jacobian_.residuals(f_.point(), residuals_.data());
-    if (f_.adapts_units) choose_units();
+    jacobian_.rescale(f_.point(), residuals_.data(), damping_, settings_.damping, gradient_.data());
     jacobian_.transpose_times(f_.point(), residuals_.data(), gradient_.data());
     const double slope = 2 * norm(gradient_);
     if (!is_finite(slope)) outcome_.reason = Stop::non_finite;
@@ -184,7 +162,7 @@ class GaussNewton final : public Stepper {
     for (double raise = 2; is_finite(damping_) && damping_ < 1e6 * trace_; raise *= 2) {
       if (cholesky_.factor(gram_.block(), damping_) && propose()) {
         if (const double loss = loss_at(moved(-1, step_)); loss < loss_) {
-          backend_.copy(f_.point(), trial_.data(), p_.size);
+          backend_.copy(f_.point(), trial_.data(), f_.size());
           loss_ = loss;
           damping_ /= lower;
           return true;
@@ -208,13 +186,13 @@ class GaussNewton final : public Stepper {
   B& backend_ = f_.backend();
   Jacobian<T, B> jacobian_;
   bool in_residuals_ = choose_residual_space();
-  Vectors<double, B> p_{backend_, f_.size()}, r_{backend_, jacobian_.entries()};
+  Vectors<double, B> p_{backend_, jacobian_.parameters()}, r_{backend_, jacobian_.entries()};
   Index order_ = in_residuals_ ? r_.size : p_.size;
   DenseMatrix<B> gram_{order_, order_};
   Cholesky<B> cholesky_{backend_, order_};
   Vector gradient_{p_.size}, step_{p_.size}, bend_{p_.size}, scalar_{1};
   Vector residuals_{r_.size}, ahead_{r_.size}, behind_{r_.size};
-  Buffer<B, T> trial_{p_.size};
+  Buffer<B, T> trial_{f_.size()};
   double loss_ = 0;
   double damping_ = 0;  // 0 until the first step sets it
   double trace_ = 0;

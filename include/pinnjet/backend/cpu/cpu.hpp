@@ -235,13 +235,15 @@ class Cpu {
   }
 
   template <class T>
-  static void multiply(const Weights<T>& w, const Block<T>& in, const Block<T>& out) {
-    apply(w.plain.data(), in, out);
+  static void multiply(const Weights<T>& w, const Block<T>& in, const Block<T>& out,
+                       bool add = false) {
+    apply(w.plain.data(), in, out, add);
   }
 
   template <class T>
-  static void multiply_transposed(const Weights<T>& w, const Block<T>& out, const Block<T>& in) {
-    apply(w.transposed.data(), out, in);
+  static void multiply_transposed(const Weights<T>& w, const Block<T>& out, const Block<T>& in,
+                                  bool add = false) {
+    apply(w.transposed.data(), out, in, add);
   }
 
   template <class T>
@@ -251,9 +253,9 @@ class Cpu {
 
  private:
   template <class T>
-  static void apply(const T* matrix, const Block<T>& from, const Block<T>& to) {
+  static void apply(const T* matrix, const Block<T>& from, const Block<T>& to, bool add) {
     detail::multiply<T>({matrix, detail::padded<T>(from.rows), from.data, from.stride, to.data,
-                         to.stride, from.rows, false},
+                         to.stride, from.rows, add},
                         to.rows, to.columns());
   }
 

@@ -209,15 +209,17 @@ class Cuda {
   }
 
   template <class T>
-  void multiply(const Weights<T>& w, const Block<T>& in, const Block<T>& out) const {
+  void multiply(const Weights<T>& w, const Block<T>& in, const Block<T>& out,
+                bool add = false) const {
     blas().multiply<T>(w.rows, in.columns(), w.columns, {w.matrix, w.columns}, {in.data, in.stride},
-                       0, out.data, out.stride);
+                       add ? 1 : 0, out.data, out.stride);
   }
 
   template <class T>
-  void multiply_transposed(const Weights<T>& w, const Block<T>& out, const Block<T>& in) const {
+  void multiply_transposed(const Weights<T>& w, const Block<T>& out, const Block<T>& in,
+                           bool add = false) const {
     blas().multiply<T>(w.columns, in.columns(), w.rows, {w.matrix, w.columns, true},
-                       {out.data, out.stride}, 0, in.data, in.stride);
+                       {out.data, out.stride}, add ? 1 : 0, in.data, in.stride);
   }
 
   template <class T>

@@ -1,9 +1,12 @@
-// Runs programs over tiles of points. It owns the backend, the weights and the workspaces.
+// Runs steps on tiles of points, through a backend's loops and products.
 #pragma once
 
 #include <pinnjet/core/matrix.hpp>
-#include <pinnjet/nn/engine/program.hpp>
+#include <pinnjet/nn/engine/linear_kernels.hpp>
+#include <pinnjet/nn/engine/operands.hpp>
+#include <pinnjet/nn/engine/passes.hpp>
 #include <pinnjet/nn/engine/weight_bank.hpp>
+#include <pinnjet/nn/inputs.hpp>
 
 #include <algorithm>
 #include <vector>
@@ -52,58 +55,111 @@ class PointTiles {
   typename B::template Tiles<T> tiles_;
 };
 
+/// What the steps see while one worker handles one tile.
+template <class T>
+struct Frame {
+  Block<T> workspace;
+  Block<const T> tile;
+  T* scratch;
+  const T* parameters = nullptr;
+  T* gradient = nullptr;
+  double* record = nullptr;
+  bool linearise = false;
+  Block<T> per_point{};  // if set, parameters × points, and the gradient is not summed
+  Index size = 0;        // of the parameters, where their changes follow them
+
+  PINNJET_INLINE Block<T> operator[](const Slot& slot) const {
+    return {workspace.at(slot.first, 0), slot.rows, workspace.points, slot.components,
+            workspace.stride};
+  }
+};
+
+/// Each worker's rows.
 template <class T, class B>
-class TangentBank;
+class Workspaces {
+ public:
+  /// Makes room for the tiles of a plan; with 2 `copies`, for their changes too.
+  PINNJET_COLD void reserve(int workers, const Plan& plan, Index per_tile, Index copies = 1) {
+    const Index columns = plan.components() * per_tile;
+    buffers_.resize(Index{2} * workers);
+    for (Index i = 0; i < std::ssize(buffers_); ++i) {
+      const Index size = i % 2 == 0 ? copies * plan.rows * B::template stride<T>(columns)
+                                    : B::template scratch_size<T>(plan.widest, columns);
+      if (buffers_[i].size() >= size) continue;
+      buffers_[i] = {};  // frees before it allocates
+      buffers_[i] = Buffer<B, T>(size);
+    }
+  }
+
+  Frame<T> frame(Index worker, const Plan& plan, const Block<const T>& tile, const T* x) const {
+    const Index stride = B::template stride<T>(plan.components() * tile.points);
+    return {{buffers_[2 * worker].data(), plan.rows, tile.points, plan.components(), stride},
+            tile,
+            buffers_[2 * worker + 1].data(),
+            x};
+  }
+
+ private:
+  std::vector<Buffer<B, T>> buffers_;
+};
 
 template <class T, class B>
 class Engine {
  public:
   B backend;
   WeightBank<T, B> bank;
-  TangentBank<T, B>* tangents = nullptr;  // for the tangent pass
+  Workspaces<T, B> workspaces;
+  std::vector<Buffer<B, int>> lists;  // of `gather`
+  std::vector<Buffer<B, Feature>> features;
 
-  explicit Engine(const Compute& compute) : backend(compute), workspaces_(backend.workers()) {}
+  explicit Engine(const Compute& compute) : backend(compute) {}
 
-  /// Makes room to run `program` on that many points, and returns the size of its tiles.
-  Index reserve(const Program<T, B>& program, Index points) {
+  /// Makes room to run `plan` on that many points, and returns the size of its tiles.
+  Index reserve(const Plan& plan, Index points, Index copies = 1) {
     const Index per_tile = backend.template tile_points<T>(
-        {program.rows, program.components, std::max<Index>(points, 1)});
-    const Index columns = program.components * per_tile;
-    for (Workspace& workspace : workspaces_) {
-      grow(workspace.values, program.rows * B::template stride<T>(columns));
-      grow(workspace.scratch, B::template scratch_size<T>(program.widest, columns));
-    }
+        {copies * plan.rows, plan.components(), std::max<Index>(points, 1)});
+    workspaces.reserve(backend.workers(), plan, per_tile, copies);
     return per_tile;
   }
 
-  Frame<T, B> frame(int worker, const Program<T, B>& program, const Block<const T>& tile,
-                    const T* parameters, T* gradient) {
-    const Workspace& workspace = workspaces_[worker];
-    const Block<T> values{workspace.values.data(), program.rows, tile.points, program.components,
-                          B::template stride<T>(program.components * tile.points)};
-    return {backend, values, tile, parameters, gradient, workspace.scratch.data()};
+  void run(const Program& program, const Steps& steps, const Frame<T>& frame) {
+    for (const Step& step : steps) run(program, step, frame);
   }
 
-  /// The first `components` of the program's output at each row of `table`, after `bank.prepare`.
+  /// From the adjoints of the residuals, in their place, to the gradient. The highest partials
+  /// share one adjoint if at each point they matter in one output only. A GPU cannot stop to look.
+  void run_back(const Program& program, const Frame<T>& f) {
+    run(program, program.seed, f);
+    bool collapses = !program.shorter.empty();
+    if (collapses && program.shorter[0].in.rows > 1) {
+      const Collapse<T> seeds{f[program.shorter[0].in], nullptr, program.lower * f.tile.points};
+      collapses = B::steps_in_flight == 1;
+      for (Index i = 0; collapses && i < f.tile.points; ++i) collapses = seeds.rank(i) <= 1;
+    }
+    run(program, collapses ? program.shorter : program.back, f);
+  }
+
+  /// The program's output at each row of `table`, component by component, after `bank.prepare`.
   /// `per_tile` comes from `reserve`. Each worker has its own of the `records`, if there are any.
-  std::vector<Matrix> tabulate(const Program<T, B>& program, const Matrix& table, Index per_tile,
-                               const T* parameters, Index components, double* records = nullptr,
-                               Index record_stride = 0) {
+  PINNJET_COLD std::vector<Matrix> tabulate(const Program& program, const Matrix& table,
+                                            Index per_tile, const T* parameters,
+                                            double* records = nullptr, Index record_stride = 0) {
     PointTiles<T, B> tiles(backend, table.rows(), table.cols(), per_tile);
     tiles.fill(backend, table);
-    std::vector<Matrix> result(components, Matrix(table.rows(), program.output.rows));
+    std::vector<Matrix> result(program.output.components);
+    for (Matrix& component : result) component.resize(table.rows(), program.output.rows);
     backend.on_workers([&](int worker) {
       std::vector<T> host;
       for (Index tile = worker; tile < tiles.count(); tile += backend.workers()) {
-        Frame<T, B> f = frame(worker, program, tiles.fetch(backend, tile), parameters, nullptr);
+        Frame<T> f = workspaces.frame(worker, program, tiles.fetch(backend, tile), parameters);
         f.record = records + worker * record_stride;
-        program.run(f);
+        run(program, program.forward, f);
         const Block<T> out = f[program.output];
         host.resize(out.rows * out.stride);
         backend.download(host.data(), out.data, std::ssize(host));
         for (Index row = 0; row < out.rows; ++row) {
-          for (Index c = 0; c < components; ++c) {
-            std::copy_n(&host[row * out.stride + c * out.points], tiles.size(tile),
+          for (Index c = 0; c < out.components; ++c) {
+            std::copy_n(&host[row * out.stride + program.places[c] * out.points], tiles.size(tile),
                         &result[c](tiles.first(tile), row));
           }
         }
@@ -113,17 +169,64 @@ class Engine {
   }
 
  private:
-  struct Workspace {
-    Buffer<B, T> values, scratch;
-  };
-
-  static void grow(Buffer<B, T>& buffer, Index size) {
-    if (buffer.size() >= size) return;
-    buffer = {};  // frees before it allocates
-    buffer = Buffer<B, T>(size);
+  void run(const Program& program, const Step& s, const Frame<T>& f) {
+    const Block<T> out = f[s.out], in = f[s.in], other = f[s.other];
+    const T* const own = s.parameter < 0 ? nullptr : f.parameters + s.parameter;
+    T* const factors = f[program.factors].data;
+    const Index highest = program.lower * out.points;
+    const auto launch = [&](const Kernel& kernel) {
+      const Operands<T> on{out,
+                           in,
+                           other,
+                           f.tile,
+                           own == nullptr ? f.parameters : own,
+                           s.bias < 0 ? nullptr : f.parameters + s.bias,
+                           factors,
+                           f.record,
+                           program.rows * out.stride,
+                           f.size,
+                           s.add,
+                           f.linearise};
+      kernel.launch(&backend, &on);
+    };
+    const auto blend = [&](const Blend<T>& kernel) { backend.for_each_pack(kernel.out, kernel); };
+    const bool summed = f.per_point.data == nullptr;
+    switch (s.op) {
+      case Op::call:
+        return launch(*program.calls[s.table].kernel);
+      case Op::push:
+        return launch(*program.push);
+      case Op::pull:
+        return launch(*program.pull);
+      case Op::collapsed_pull:
+        return launch(*program.collapsed_pull);
+      case Op::product:
+        return backend.multiply(bank[s.table], in, out, s.add);
+      case Op::transposed:
+        return backend.multiply_transposed(bank[s.table], in, out, s.add);
+      case Op::shift:
+      case Op::scale:
+      case Op::blend:
+        return blend({out, in, static_cast<T>(s.factor), s.add, own, s.per_row});
+      case Op::gather:
+        return backend.for_each_pack(out, Gather<T>{out, in, lists[s.table].data(), s.add});
+      case Op::contract:
+        return backend.for_each_pack(out, Contract<T>{out, in, other, s.add});
+      case Op::spread:
+        return backend.for_each_pack(out.values(), Spread<T>{out, in, other, s.add});
+      case Op::collapse:
+        return backend.for_each_pack(other.values(), Collapse<T>{in, factors, highest});
+      case Op::fold:
+        return backend.for_each_pack(in.values(), Fold<T>{in, factors, highest});
+      case Op::row_sums:
+        if (summed) return backend.add_row_sums(in, f.gradient + s.parameter);
+        return blend({f.per_point.slice(s.parameter, in.rows), in, 1, true});
+      case Op::outer:
+        if (summed) return backend.add_outer(in, other, f.gradient + s.parameter, f.scratch);
+        return backend.for_each_pack(
+            in.values(), AddPointOuter<T>{in, other, f.per_point.slice(s.parameter, 0)});
+    }
   }
-
-  std::vector<Workspace> workspaces_;
 };
 
 }  // namespace pinnjet::detail

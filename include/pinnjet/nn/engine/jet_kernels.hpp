@@ -1,0 +1,186 @@
+// The kernels that depend on the partials. Q is a set of them, or its Tangent.
+//
+// If a = φ(z) as jets, then δa = φ′(z) δz as a product of jets. So a kernel leaves its slopes as
+// jets, and every adjoint is the same transposed product.
+#pragma once
+
+#include <pinnjet/nn/activation.hpp>
+#include <pinnjet/nn/engine/operands.hpp>
+#include <pinnjet/nn/inputs.hpp>
+
+namespace pinnjet::detail {
+
+/// Coordinates as jets. Along the normal, each moves at the rate of its component of the normal.
+template <class T, class P>
+struct SeedKernel {
+  int coordinates, normals;  // their first rows in the tile
+
+  template <class V>
+  PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
+    const V x = load<V>(on.tile.at(coordinates + row, point));
+    auto jet = Jet<V, P>::variable(x, static_cast<int>(row));
+    if constexpr (constexpr int c = position<P, D<normal>>; c >= 0) {
+      jet.component(c) = load<V>(on.tile.at(normals + row, point));
+    }
+    on.template set<V, P>(on.out, row, point, jet);
+  }
+};
+
+template <class T, class P>
+struct FeatureKernel {
+  const Feature* features;
+
+  template <class V>
+  PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
+    const Feature feature = features[row];
+    auto z = feature.scale * on.template jet<V, P>(on.in, feature.axis, point) + feature.shift;
+    if (feature.kind != Feature::linear) {
+      const Pair<V> turn = sin_and_cos(value(z));
+      const bool sine = feature.kind == Feature::sine;
+      z = apply(harmonic_series<P::order>(sine ? turn.first : turn.second,
+                                          sine ? turn.second : -turn.first, -1),
+                z);
+    }
+    on.template set<V, P>(on.out, row, point, z);
+  }
+};
+
+template <class T, class Q, class A>
+struct ActivationKernel {
+  static constexpr int count = parameter_count<A>;
+  static constexpr int order = Q::order;
+
+  A activation;
+
+  template <class V>
+  PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
+    using N = NumberFor<V, Q>;
+    auto z = on.template jet<V, Q>(on.in, row, point);
+    if (on.bias != nullptr) z += on.bias[row];
+    Derivatives<N, order + 1> phi;
+    if constexpr (count == 0) {
+      phi = pinnjet::derivatives<order + 1>(activation, value(z));
+    } else {
+      Dual<N, count> theta[count];
+      PINNJET_UNROLL
+      for (int j = 0; j < count; ++j) {
+        theta[j] = Dual<N, count>::variable(on.template parameter<V, Q>(j), j);
+      }
+      const auto both = with_parameters(value(z), &theta[0]);
+      PINNJET_UNROLL
+      for (int j = count; j >= 0; --j) {  // ends on the values
+        PINNJET_UNROLL
+        for (int k = 0; k <= order + 1; ++k) phi[k] = both[k].component(j);
+        if (j > 0 && on.linearise) {
+          on.template set<V, Q>(on.out, j * on.out.rows + row, point,
+                                compose<order>(phi.values, z));
+        }
+      }
+    }
+    const auto slope = compose<order>(phi.values + 1, z);
+    on.template set<V, Q>(on.out, row, point, chain(phi[0], slope, z));
+    if (on.linearise) on.template set<V, Q>(on.in, row, point, slope);
+  }
+
+  /// An activation takes a plain z, so the change of z enters through one more derivative.
+  template <class N, class W>
+  PINNJET_INLINE auto with_parameters(const N& z, const W* theta) const {
+    if constexpr (is_tangent<Q>) {
+      auto phi = pinnjet::derivatives<order + 2>(activation, value(z), theta);
+      for (int k = 0; k <= order + 1; ++k) phi[k] += phi[k + 1] * (z - value(z));
+      return phi;
+    } else {
+      return pinnjet::derivatives<order + 1>(activation, z, theta);
+    }
+  }
+};
+
+/// out = a b. It also swaps a and b, since each is the other's slope.
+template <class T, class Q>
+struct ProductKernel {
+  template <class V>
+  PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
+    const auto a = on.template jet<V, Q>(on.in, row, point);
+    const auto b = on.template jet<V, Q>(on.other, row, point);
+    on.template set<V, Q>(on.out, row, point, a * b);
+    on.template set<V, Q>(on.in, row, point, b);
+    on.template set<V, Q>(on.other, row, point, a);
+  }
+};
+
+/// A user's function of the coordinates, in `other`, and of a network's outputs. A dual part on
+/// the value of output j gives the jets ∂v_k/∂u_j along with v.
+template <class T, class Q, int Outputs, class F>
+struct TransformKernel {
+  using S = Dual<NumberFor<T, Q>, Outputs>;
+  using Seeded = Jet<S, PlainOf<Q>>;
+
+  /// The function's `at`. A coordinate that does not exist is NaN.
+  struct Coordinates {
+    const Operands<T>& on;
+    Index point;
+
+    PINNJET_INLINE Seeded operator[](int axis) const {
+      if (axis < 0 || axis >= on.other.rows) return NAN;
+      return on.template jet<T, Q, S>(on.other, axis, point);
+    }
+  };
+
+  F function;
+
+  PINNJET_HD void operator()(const Operands<T>& on, Index point) const {
+    std::array<Seeded, Outputs> u;
+    PINNJET_UNROLL
+    for (int j = 0; j < Outputs; ++j) {
+      u[j] = on.template jet<T, Q, S>(on.in, j, point);
+      u[j].component(0).component(1 + j) = 1;
+    }
+    const auto v = function(Coordinates{on, point}, one_or_many(u));
+    static_assert(count_of<std::remove_const_t<decltype(v)>> == Outputs,
+                  "the transform must return one jet for each output: constrained<Outputs>(...)");
+    PINNJET_UNROLL
+    for (int row = 0; row < Outputs * (1 + Outputs); ++row) {  // v, then its slopes in each u_j
+      Jet<NumberFor<T, Q>, PlainOf<Q>> part;
+      PINNJET_UNROLL
+      for (int c = 0; c < Q::size; ++c) {
+        part.component(c) = item(v, row % Outputs).component(c).component(row / Outputs);
+      }
+      on.template set<T, Q>(on.out, row, point, part);
+    }
+  }
+};
+
+/// `Op::push`, `Op::pull` or `Op::collapsed_pull`.
+template <class T, class P, Op How>
+struct SlopeKernel {
+  static constexpr int lower = row_layout<P>.lower;
+  static constexpr bool collapsed = How == Op::collapsed_pull;
+
+  template <class V>
+  PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
+    const Index points = on.in.points;
+    const Jet<V, P> slope = on.template jet<V, P>(on.other, row, point);
+    Jet<V, P> in;
+    PINNJET_UNROLL
+    for (int c = 0; c < P::size; ++c) {
+      const int place = place_of<P>(c);
+      const bool shared = collapsed && place >= lower;
+      in.component(c) = load<V>(on.in.at(row, (shared ? lower : place) * points + point));
+      if (shared) in.component(c) *= load<V>(on.factors + place * points + point);
+    }
+    const Jet<V, P> result = How == Op::push ? slope * in : transposed_product(slope, in);
+    PINNJET_UNROLL
+    for (int c = 0; c < P::size; ++c) {
+      const int place = place_of<P>(c);
+      if (collapsed && place > lower) continue;
+      V entry = result.component(c);
+      if (collapsed && place == lower) {
+        entry = value(slope) * load<V>(on.in.at(row, lower * points + point));
+      }
+      T* const to = on.out.at(row, place * points + point);
+      store(to, on.add ? load<V>(to) + entry : entry);
+    }
+  }
+};
+
+}  // namespace pinnjet::detail

@@ -1,0 +1,158 @@
+// What a compiled kernel sees of a step, and how jets lie in the rows of a workspace.
+#pragma once
+
+#include <pinnjet/backend/backend.hpp>
+#include <pinnjet/nn/engine/plan.hpp>
+
+#include <array>
+#include <utility>
+
+namespace pinnjet::detail {
+
+/// The components of P in a row: the highest partials, which no other contains, come last.
+template <class P>
+inline constexpr auto row_layout = [] {
+  struct {
+    int places[P::size] = {};
+    int lower = 0;
+  } layout;
+  bool contained[P::size] = {};
+  for (int e = 0; e < rule_table<P, false>.size; ++e) {
+    const TableEntry& entry = rule_table<P, false>.entries[e];
+    contained[entry.left] = contained[entry.left] || entry.left != entry.out;
+  }
+  for (int c = 0; c < P::size; ++c) layout.places[c] = contained[c] ? layout.lower++ : 0;
+  for (int c = 0, next = layout.lower; c < P::size; ++c)
+    layout.places[c] += contained[c] ? 0 : next++;
+  return layout;
+}();
+
+template <class P, int... C>
+PINNJET_INLINE int place_among(int c, std::integer_sequence<int, C...>) {
+  const int places[] = {std::integral_constant<int, row_layout<P>.places[C]>::value...};
+  return places[c];
+}
+
+/// For use in unrolled loops, where it is a constant.
+template <class P>
+PINNJET_INLINE int place_of(int c) {
+  return place_among<P>(c, UpTo<P::size>{});
+}
+
+/// A kernel for Tangent<P> works on dual numbers, whose second part is a change.
+template <class V, class Q>
+using NumberFor = std::conditional_t<is_tangent<Q>, Dual<V>, V>;
+
+template <class T>
+struct Operands {
+  Block<T> out{}, in{}, other{};
+  Block<const T> tile{};          // coordinates, then whatever else is known at each point
+  const T* parameters = nullptr;  // the step's own, or else all
+  const T* bias = nullptr;
+  const T* factors = nullptr;                    // the c_k of a collapsed sweep
+  double* record = nullptr;                      // where a residual reports
+  Index entry_change = 0, parameter_change = 0;  // from a number to its change
+  bool add = false;
+  bool linearise = false;  // whether to store slopes
+
+  template <class V, class Q>
+  PINNJET_INLINE NumberFor<V, Q> get(const T* from) const {
+    NumberFor<V, Q> number = load<V>(from);
+    if constexpr (is_tangent<Q>) number.component(1) = load<V>(from + entry_change);
+    return number;
+  }
+
+  template <class V, class Q>
+  PINNJET_INLINE void put(T* to, const NumberFor<V, Q>& number) const {
+    if constexpr (is_tangent<Q>) {
+      store(to, number.component(0));
+      store(to + entry_change, number.component(1));
+    } else {
+      store(to, number);
+    }
+  }
+
+  template <class V, class Q>
+  PINNJET_INLINE NumberFor<V, Q> parameter(Index i) const {
+    NumberFor<V, Q> number = V(parameters[i]);
+    if constexpr (is_tangent<Q>) number.component(1) = parameters[i + parameter_change];
+    return number;
+  }
+
+  /// S is a NumberFor<V, Q>, or a dual type over it with no dual parts yet.
+  template <class V, class Q, class S = NumberFor<V, Q>>
+  PINNJET_INLINE Jet<S, PlainOf<Q>> jet(const Block<T>& block, Index row, Index point) const {
+    Jet<S, PlainOf<Q>> result;
+    PINNJET_UNROLL
+    for (int c = 0; c < Q::size; ++c) {
+      result.component(c) =
+          get<V, Q>(block.at(row, place_of<PlainOf<Q>>(c) * block.points + point));
+    }
+    return result;
+  }
+
+  template <class V, class Q>
+  PINNJET_INLINE void set(const Block<T>& block, Index row, Index point,
+                          const Jet<NumberFor<V, Q>, PlainOf<Q>>& jet) const {
+    PINNJET_UNROLL
+    for (int c = 0; c < Q::size; ++c) {
+      put<V, Q>(block.at(row, place_of<PlainOf<Q>>(c) * block.points + point), jet.component(c));
+    }
+  }
+};
+
+/// A kernel with its operands, as a backend's loops take it. The kernel has either
+/// `run<V>(operands, row, point)`, for each row of `out`, or `operator()(operands, point)`.
+template <class T, class K>
+struct Bound {
+  K kernel;
+  Operands<T> on;
+
+  template <class V>
+  PINNJET_INLINE void run(Index row, Index point) const {
+    kernel.template run<V>(on, row, point);
+  }
+  PINNJET_HD void operator()(Index point) const { kernel(on, point); }
+};
+
+template <class T, class B, class K>
+struct KernelOn final : Kernel {
+  explicit KernelOn(const K& code) : kernel(code) {}
+
+  void launch(void* backend, const void* operands) const override {
+    const Operands<T>& on = *static_cast<const Operands<T>*>(operands);
+    if constexpr (requires { &K::operator(); }) {
+      static_cast<B*>(backend)->for_each(on.out.points, Bound<T, K>{kernel, on});
+    } else {
+      static_cast<B*>(backend)->for_each_pack(on.out.values(), Bound<T, K>{kernel, on});
+    }
+  }
+
+  K kernel;
+};
+
+/// Users' functions take and return one thing as itself, and several as a std::array.
+template <class V, std::size_t N>
+PINNJET_INLINE const auto& one_or_many(const std::array<V, N>& items) {
+  if constexpr (N == 1) {
+    return items[0];
+  } else {
+    return items;
+  }
+}
+
+template <class R>
+inline constexpr int count_of = 1;
+template <class V, std::size_t N>
+inline constexpr int count_of<std::array<V, N>> = N;
+
+template <class R>
+PINNJET_INLINE const R& item(const R& one, int /*i*/) {
+  return one;
+}
+template <class V, std::size_t N>
+PINNJET_INLINE const V& item(const std::array<V, N>& many, int i) {
+  return many[i];
+}
+
+}  // namespace pinnjet::detail

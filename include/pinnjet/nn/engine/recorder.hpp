@@ -1,0 +1,142 @@
+// What a Graph keeps that depends on no type: the plan so far, and who reads which node.
+#pragma once
+
+#include <pinnjet/nn/engine/plan.hpp>
+#include <pinnjet/nn/parameters.hpp>
+
+#include <vector>
+
+namespace pinnjet {
+
+/// A vector of jets at each point: the input, or the result of a member of Graph.
+struct Node {
+  int id = -1;
+  int width = 0;
+};
+
+namespace detail {
+
+/// A network is built twice: first to count the readers of each node, so that the second time all
+/// but the last can be given copies.
+class Recorder {
+ public:
+  explicit Recorder(Plan& empty) : plan(empty) {}
+
+  Plan& plan;
+  Index base = 0;  // where the parameters of the network being built start
+
+  PINNJET_COLD void start_second_pass() {
+    for (Entry& node : nodes_) {
+      require(node.readers > 0, "the network's build() makes a node that nothing reads");
+    }
+    counting_ = false;
+    published_ = plan.rows = 0;
+    plan.steps.clear();
+    plan.calls.clear();
+  }
+
+  PINNJET_COLD Node publish(const Slot& slot, bool from_layer) {
+    if (counting_) nodes_.emplace_back();
+    require(published_ < std::ssize(nodes_), "the network's build() differs from call to call");
+    nodes_[published_].slot = slot;
+    nodes_[published_].from_layer = from_layer;
+    return {published_++, slot.rows};
+  }
+
+  bool is_from_layer(const Node& node) const { return nodes_[node.id].from_layer; }
+
+  /// The node's rows, for one reader alone.
+  PINNJET_COLD Slot take(const Node& node) {
+    require(node.id >= 0 && node.id < published_, "this node is not from this graph");
+    Entry& entry = nodes_[node.id];
+    entry.readers += counting_ ? 1 : -1;
+    if (counting_ || entry.readers == 0) return entry.slot;
+    return emit({Op::blend, plan.allocate(entry.slot.rows), entry.slot});
+  }
+
+  PINNJET_COLD Slot emit(const Step& step) {
+    plan.steps.push_back(step);
+    return step.out;
+  }
+
+  /// Takes over `kernel`. Its result has that many rows, and `stored` more follow for its slopes.
+  PINNJET_COLD Slot call(const char* name, Kernel* kernel, Slot in, Slot other, int rows,
+                         int stored = 0) {
+    plan.calls.push_back({name, std::unique_ptr<Kernel>(kernel)});
+    const int table = static_cast<int>(plan.calls.size()) - 1;
+    return emit({Op::call, plan.allocate(rows + stored).slice(0, rows), in, other, false, table});
+  }
+
+  /// The last call's result changes by the product of `slope` and the change of `in`.
+  PINNJET_COLD void by_input(Op product, Slot out, Slot in, Slot slope, bool add) {
+    plan.calls.back().slopes.push_back({product, out, in, slope, add});
+  }
+
+  /// And by `slope` times the change of one parameter.
+  PINNJET_COLD void by_parameter(Slot out, Slot slope, Index parameter) {
+    plan.calls.back().slopes.push_back({Op::scale, out, slope, {}, true, 0, parameter, 0});
+  }
+
+  /// `in` holds the jet φ′(z) after the call, and the jets ∂φ/∂θ_j (z) follow the result.
+  PINNJET_COLD Node activate(Kernel* kernel, const Node& z, int count, Index offset) {
+    std::unique_ptr<Kernel> held(kernel);
+    const Slot in = take(z);
+    const Slot out = call("activation", held.release(), in, {}, in.rows, count * in.rows);
+    plan.calls.back().takes_bias = true;
+    if (count > 0) plan.steps.back().parameter = base + offset;
+    by_input(Op::push, out, in, in, false);
+    for (int j = 0; j < count; ++j) {
+      by_parameter(out, out.slice((j + 1) * in.rows, in.rows), base + offset + j);
+    }
+    return publish(out, is_from_layer(z) || count > 0);
+  }
+
+  PINNJET_COLD Node concatenate(const std::vector<Node>& nodes) {
+    require(!nodes.empty(), "Graph::concatenate: there are no nodes");
+    if (nodes.size() == 1) return nodes[0];
+    int width = 0;
+    for (const Node& node : nodes) width += node.width;
+    const Slot out = plan.allocate(width);
+    bool from_layer = false;
+    int row = 0;
+    for (const Node& node : nodes) {
+      row += emit({Op::blend, out.slice(row, node.width), take(node)}).rows;
+      from_layer = from_layer || is_from_layer(node);
+    }
+    return publish(out, from_layer);
+  }
+
+ private:
+  struct Entry {
+    Slot slot{};
+    int readers = 0;
+    bool from_layer = false;
+  };
+
+  std::vector<Entry> nodes_;
+  int published_ = 0;
+  bool counting_ = true;
+};
+
+/// For a `gather`: where each row's list starts and the last ends, then the lists. Row i of a
+/// selection lists entries[i]; transposed, row j lists the places where j was selected.
+PINNJET_COLD inline std::vector<int> row_lists(const std::vector<int>& entries, int width,
+                                               bool transposed) {
+  require(!entries.empty(), "Graph::select: no entry is named");
+  for (const int i : entries)
+    require(i >= 0 && i < width, "there is no output ", i, " among ", width);
+  const int count = static_cast<int>(entries.size());
+  std::vector<int> lists((transposed ? width : count) + 1);
+  const int rows = static_cast<int>(lists.size()) - 1;
+  for (int row = 0; row <= rows; ++row) {
+    lists[row] = static_cast<int>(lists.size());
+    if (!transposed && row < count) lists.push_back(entries[row]);
+    for (int i = 0; transposed && i < count; ++i) {
+      if (entries[i] == row) lists.push_back(i);
+    }
+  }
+  return lists;
+}
+
+}  // namespace detail
+}  // namespace pinnjet

@@ -1,0 +1,206 @@
+// The terms of a loss as programs, and the passes of one process over their points.
+//
+// `add` records a term, and there the types of the network and the residual end.
+#pragma once
+
+#include <pinnjet/nn/network.hpp>
+#include <pinnjet/pde/loss_kernels.hpp>
+#include <pinnjet/pde/problem.hpp>
+#include <pinnjet/pde/term_points.hpp>
+
+#include <algorithm>
+#include <vector>
+
+namespace pinnjet::detail {
+
+/// Ends a network's plan with a residual, whose slopes follow it as `ResidualKernel` says.
+PINNJET_COLD inline void append_residual(Program& program, Kernel* kernel, int equations,
+                                         const std::vector<Index>& unknowns) {
+  Recorder recorder(program);
+  const Slot u = program.output;
+  const int slopes = equations * (u.rows + static_cast<int>(unknowns.size()));
+  const Slot out = recorder.call("residual", kernel, u, {}, equations, slopes);
+  program.output = out.values();
+  for (int e = 0; e < equations; ++e) {
+    recorder.by_input(Op::contract, program.output.slice(e, 1), u,
+                      out.slice(equations + e * u.rows, u.rows), false);
+  }
+  int row = equations * u.rows;
+  for (const Index offset : unknowns) {
+    recorder.by_parameter(program.output, program.output.slice(row += equations, equations),
+                          offset);
+  }
+  program.forward = with_fused_biases(program);
+}
+
+template <std::floating_point T, Backend B>
+class Evaluator : public Engine<T, B> {
+ public:
+  using Engine<T, B>::backend;
+
+  struct Compiled {
+    Program program;
+    Buffer<B, double> equation_weights;
+    int weight_row;
+    bool squares;
+    Index first, count, per_tile;  // this rank's share of the points
+    PointTiles<T, B> tiles;
+  };
+
+  std::vector<Compiled> terms;
+  Buffer<B, TermScalars> scalars;
+  Buffer<B, double> records;  // each worker's, of which the first gets their sum
+  Index record_stride;
+
+  /// For `count` terms, of which the last may have no points, and a gradient of that size. With 2
+  /// `copies`, each number has its change beside it.
+  PINNJET_COLD Evaluator(const Compute& compute, Index count, Index size, Index copies = 1)
+      : Engine<T, B>(compute),
+        record_stride(round_up(count * record_size, 16)),
+        copies_(copies),
+        size_(copies * size) {
+    const int workers = backend.workers();
+    scalars = Buffer<B, TermScalars>(count);
+    records = Buffer<B, double>(workers * record_stride);
+    shares_ = Buffer<B, T>(workers > 1 ? workers * share_stride() : 0);
+  }
+
+  template <bool Dual, class Net, class R, int Unknowns, int Members>
+  PINNJET_COLD void add(Net& net, const Term<R, Unknowns, Members>& term, TermPoints& points,
+                        const UnknownSet& unknowns, const Ranks& ranks) {
+    using P = typename NeedsOf<R>::Type;
+    using Q = std::conditional_t<Dual, Tangent<P>, P>;
+    using Code = ResidualKernel<T, R, Unknowns, Q>;
+    const TermSpec& spec = points.spec();
+    const TileRows& rows = points.rows();
+    Program program;
+    try {
+      require(!spec.outputs.empty() || net.outputs() * Members == Code::outputs, "it reads ",
+              Code::outputs / Members, " of the network's ", net.outputs(),
+              " outputs; say which with on_outputs({...}), or set the residual's `outputs`");
+      program = record<Q>(net, *this, {rows.dimension, Members, rows.normals > 0, spec.outputs});
+    } catch (const InvalidArgument& error) {
+      fail(spec.who(), ": ", error.what());
+    }
+    Code code{term.residual(), rows, {}};
+    std::vector<Index> offsets(Unknowns);
+    for (int k = 0; k < Unknowns; ++k) {
+      offsets[k] = net.parameters().size() + unknowns.position(spec.unknowns[k].name);
+      code.maps[k] = {spec.unknowns[k], offsets[k]};
+    }
+    append_residual(program, new KernelOn<T, B, Code>(code), Code::equations, offsets);
+    program.push.reset(new KernelOn<T, B, SlopeKernel<T, P, Op::push>>({}));
+    program.pull.reset(new KernelOn<T, B, SlopeKernel<T, P, Op::pull>>({}));
+    if constexpr (!Dual && P::size >= row_layout<P>.lower + 2) {
+      program.collapsed_pull.reset(new KernelOn<T, B, SlopeKernel<T, P, Op::collapsed_pull>>({}));
+    }
+    program.differentiate(net.parameters().blocks());
+    keep(std::move(program), points, ranks);
+  }
+
+  void send_points(int k, TermPoints& points) {
+    terms[k].tiles.fill(backend, points.active_table(), terms[k].first, terms[k].weight_row);
+  }
+
+  /// With a gradient, the forward sweep stores its slopes.
+  Frame<T> frame(int worker, int k, Index tile, const T* x, T* gradient,
+                 const Workspaces<T, B>* other = nullptr) {
+    Frame<T> f = (other != nullptr ? *other : this->workspaces)
+                     .frame(worker, terms[k].program, terms[k].tiles.fetch(backend, tile), x);
+    f.gradient = gradient;
+    f.linearise = gradient != nullptr;
+    f.record = records.data() + worker * record_stride + Index{k} * record_size;
+    f.size = size_ / copies_;
+
+    return f;
+  }
+
+  /// Calls work(worker, term, tile, share) for the tiles of the chosen terms, and sums the workers'
+  /// records, and their shares of `gradient`. Each worker has a run of tiles of like cost.
+  template <std::predicate<int> Chosen, std::invocable<int, int, Index, T*> Work>
+  void for_each_tile(T* gradient, Chosen chosen, Work work) {
+    const int workers = backend.workers();
+    const int count = static_cast<int>(terms.size());
+    const auto cost = [&](int k) { return chosen(k) ? terms[k].program.components() : 0; };
+    Index total = 0;
+    for (int k = 0; k < count; ++k) total += cost(k) * terms[k].count;
+    backend.on_workers([&](int worker) {
+      const bool alone = gradient == nullptr || workers == 1;
+      T* const share = alone ? gradient : shares_.data() + worker * share_stride();
+      backend.zero(records.data() + worker * record_stride, record_stride);
+      if (share != nullptr) backend.zero(share, size_);
+      Index done = 0;
+      for (int k = 0; k < count; ++k) {
+        for (Index tile = 0; cost(k) > 0 && tile < terms[k].tiles.count(); ++tile) {
+          const Index own = cost(k) * terms[k].tiles.size(tile);
+          if ((done + own / 2) * workers / total == worker) work(worker, k, tile, share);
+          done += own;
+        }
+      }
+    });
+    if (workers > 1) sum_workers(gradient);
+  }
+
+  /// The sums of the chosen terms, and their gradient if there is one.
+  template <std::predicate<int> Chosen>
+  void sweep(const T* x, T* gradient, Chosen chosen) {
+    for_each_tile(gradient, chosen, [&](int worker, int k, Index tile, T* share) {
+      const Program& program = terms[k].program;
+      const Frame<T> f = frame(worker, k, tile, x, share);
+      this->run(program, program.forward, f);
+      backend.add_sum(terms[k].tiles.size(tile), point_loss(k, f), f.record + record_sum);
+      if (share == nullptr) return;
+      backend.for_each(f.tile.points, SeedLoss<T>{point_loss(k, f), scalars.data() + k});
+      this->run_back(program, f);
+    });
+  }
+
+  PointLoss<T> point_loss(int k, const Frame<T>& f) const {
+    const Compiled& term = terms[k];
+    return {f[term.program.output], f.tile.at(term.weight_row, 0), term.equation_weights.data(),
+            term.squares};
+  }
+
+  void sum_workers(T* gradient) {
+    const int workers = backend.workers();
+    const Block<double> all{records.data(), workers, record_stride, 1, record_stride};
+    backend.for_each(record_stride, SumRows<double>{all, records.data()});
+    if (gradient == nullptr) return;
+    const Index share = round_up(ceil_div(size_, workers), 16);
+    backend.on_workers([&](int worker) {
+      const Index first = std::min(worker * share, size_);
+      const Block<T> parts{shares_.data() + first, workers, std::min(share, size_ - first), 1,
+                           share_stride()};
+      backend.for_each_pack(parts.slice(0, 1), SumRows<T>{parts, gradient + first});
+    });
+  }
+
+ private:
+  Index share_stride() const { return round_up(size_, 16) + 32; }
+
+  PINNJET_COLD void keep(Program&& program, TermPoints& points, const Ranks& ranks) {
+    const TermSpec& spec = points.spec();
+    const int equations = program.output.rows, weight_row = points.rows().weight();
+    std::vector<double> weights = spec.equation_weights;
+    require(weights.empty() || std::ssize(weights) == equations, spec.who(), " has ", equations,
+            " equations but ", weights.size(), " equation weights");
+    weights.resize(equations, 1);
+    const Index first = points.active_size() * ranks.rank / ranks.size;
+    const Index count = points.active_size() * (ranks.rank + 1) / ranks.size - first;
+    const Index per_tile = this->reserve(program, count, copies_);
+    terms.push_back({std::move(program),
+                     to_backend(backend, weights),
+                     weight_row,
+                     spec.reduction == Reduction::squares,
+                     first,
+                     count,
+                     per_tile,
+                     {backend, count, weight_row + 1, per_tile}});
+    send_points(static_cast<int>(terms.size()) - 1, points);
+  }
+
+  Index copies_, size_;
+  Buffer<B, T> shares_;
+};
+
+}  // namespace pinnjet::detail

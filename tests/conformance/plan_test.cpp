@@ -1,0 +1,153 @@
+// The passes over a plan. Differences of the loss check what they derive, and the listing shows
+// that they leave out what they should.
+#include <pinnjet/pde/curvature.hpp>
+
+#include "support/backend.hpp"
+
+namespace plans {
+
+using namespace equations;
+
+int count(const std::string& listing, const std::string& step) {
+  int found = 0;
+  for (auto at = listing.find("\n" + step); at != std::string::npos; ++found) {
+    at = listing.find("\n" + step, at + 1);
+  }
+  return found;
+}
+
+/// A layer with a factor on each neuron, and then one with a trained share of a skip.
+struct Gated : pj::NetworkBase<Gated, double, TestBackend> {
+  explicit Gated(int outputs = 1) : last(parameters().add("last", {outputs, 5})) {
+    pj::Random random(4);
+    for (double& value : parameters().values()) value = random.uniform(-1, 1);
+  }
+
+  int inputs() const { return 2; }
+  int outputs() const { return static_cast<int>(last.rows()); }
+  std::string name() const { return "gated"; }
+
+  template <pj::PartialSet P>
+  pj::Node build(pj::Graph<double, TestBackend, P>& graph, pj::Node at) const {
+    const pj::Node z = graph.shift(graph.scale(graph.dense(first, at), gains), bias);
+    const pj::Node h = graph.activate(pj::Tanh{}, z);
+    const pj::Node bent = graph.activate(pj::Tanh{}, graph.dense(second, h));
+    return graph.dense(last, graph.add(h, graph.scale(bent, share)));
+  }
+
+  pj::ParameterBlock first = parameters().add("first", {5, 2});
+  pj::ParameterBlock gains = parameters().add("gains", {5});
+  pj::ParameterBlock bias = parameters().add("bias", {5});
+  pj::ParameterBlock second = parameters().add("second", {5, 5});
+  pj::ParameterBlock share = parameters().add("share", {1});
+  pj::ParameterBlock last;
+};
+
+/// Its highest partials are of the first output, of the second, or, late, of both.
+struct Branching {
+  using Needs = Burgers::Needs;
+  static constexpr int outputs = 2;
+  double both_after;
+
+  PINNJET_HD auto operator()(const auto& at, const auto& u) const {
+    const auto first = pj::value(u[1]) * pj::d<x, x>(u[0]) + pj::d<t>(u[0]);
+    const auto second = pj::d<x, x>(u[1]) - at[x] * pj::d<t>(u[1]) + pj::d<x>(u[0]);
+    return at[t] > both_after ? first + second : at[x] < 0 ? first : second;
+  }
+};
+
+TEST_CASE("gradients are right whichever blocks are frozen") {
+  for (int mask = 0; mask < 63; ++mask) {
+    INFO(mask);
+    Gated net;
+    for (int k = 0; k < 6; ++k) {
+      net.parameters().freeze(net.parameters().blocks()[k].name, (mask >> k & 1) != 0);
+    }
+    CHECK(pj::check_gradient(net, burgers(9), 2).error < 1e-8);
+  }
+}
+
+TEST_CASE("the reverse sweep stops where everything before is frozen") {
+  Gated net;
+  auto problem = burgers();
+  const std::string whole = pj::Objective(net, problem).plan("pde");
+  CHECK(count(whole, "product") == 3);
+  CHECK(count(whole, "outer") == 3);
+  CHECK(count(whole, "transposed") == 2);
+  for (const char* name : {"first", "gains", "bias"}) net.parameters().freeze(name);
+  const std::string pruned = pj::Objective(net, problem).plan("pde");
+  CHECK(count(pruned, "outer") == 2);
+  CHECK(count(pruned, "transposed") == 1);
+}
+
+TEST_CASE("the highest partials share one adjoint") {
+  Gated net;
+  auto problem = burgers();
+  const pj::Objective objective(net, problem);
+  const std::string listing = objective.plan("pde");
+  const auto line = [&](const char* step) {
+    const std::size_t start = listing.find(step);
+    return listing.substr(start, listing.find('\n', start) - start);
+  };
+  CHECK_THAT(line("product"), says("]x4 "));
+  CHECK_THAT(line("transposed"), says("]x3 "));
+  CHECK_THAT(line("outer"), says("]x3 "));
+  CHECK(count(objective.plan("edge"), "collapse") == 0);
+}
+
+TEST_CASE("a residual that branches has the right gradient at every point") {
+  const pj::Box box({-1.0, 0.0}, {1.0, 1.0});
+  for (const double both_after : {2.0, 0.995, -1.0}) {  // at no point, at a few, and at all
+    const pj::Problem problem(pj::interior("pde", pj::uniform(box, 600), Branching{both_after}));
+    CHECK(pj::check_gradient(Gated(2), problem, 3).error < 1e-8);
+  }
+}
+
+TEST_CASE("trained factors have the right tangents") {
+  Gated net;
+  auto problem = burgers();
+  pj::detail::Curvature curvature(net, problem);
+  const pj::Vector start = curvature.objective().parameters();
+  const pj::Vector direction = start.reverse();
+  const pj::Vector product = curvature.times(direction);
+
+  pj::detail::Loss<double, TestBackend> loss(net, problem, 0, {});
+  auto jacobian = loss.linearisation();
+  const auto v =
+      pj::detail::to_backend(loss.backend(), std::vector(direction.begin(), direction.end()));
+  const pj::detail::Buffer<TestBackend, double> both(2 * jacobian.entries());
+  jacobian.residuals(loss.point(), both.data());
+  jacobian.times(loss.point(), v.data(), both.data() + jacobian.entries());
+  const std::vector<double> host = pj::detail::to_host(loss.backend(), both.data(), both.size());
+  double slope = 0;
+  for (pj::Index i = 0; i < jacobian.entries(); ++i)
+    slope += 2 * host[i] * host[jacobian.entries() + i];
+
+  pj::Vector ahead, behind;
+  curvature.objective().set_parameters(start + 1e-6 * direction);
+  const double above = curvature.objective().loss_and_gradient(ahead);
+  curvature.objective().set_parameters(start - 1e-6 * direction);
+  const double below = curvature.objective().loss_and_gradient(behind);
+  CHECK(slope == Approx((above - below) / 2e-6).epsilon(1e-7));
+  CHECK(distance(product, (ahead - behind) / 2e-6) < 1e-7);
+}
+
+TEST_CASE("an objective redraws as training does") {
+  Gated net;
+  const pj::Box box({-1.0, 0.0}, {1.0, 1.0});
+  pj::Problem problem(pj::interior("pde", pj::uniform(box, 12), Burgers{}).resampled(5));
+  pj::Objective walking(net, problem), leaping(net, problem);
+  const pj::Matrix first = walking.points("pde").coordinates;
+  const double before = walking.loss();
+  for (int step = 0; step <= 12; ++step) CHECK(walking.redraw(step) == (step == 5 || step == 10));
+  CHECK(distance(walking.points("pde").coordinates, first) > 0.1);
+  CHECK(leaping.loss() == before);
+  CHECK(leaping.redraw(12));
+  CHECK(leaping.loss() == walking.loss());
+  CHECK(leaping.loss() != before);
+  leaping.redraw(3);
+  CHECK(leaping.loss() == before);
+  CHECK_THROWS_WITH(leaping.redraw(-1), says("step is -1"));
+}
+
+}  // namespace plans

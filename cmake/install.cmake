@@ -2,9 +2,11 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/pinnjet")
+set(source_dir "${CMAKE_INSTALL_DATADIR}/pinnjet/src")
 set(bundle_dir "${CMAKE_INSTALL_DATADIR}/pinnjet/third_party")
 
 install(DIRECTORY include/pinnjet DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY src/ DESTINATION "${source_dir}")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 
 # Headers that had to be downloaded go along, out of the way, or the package would not work here.
@@ -21,9 +23,10 @@ endif()
 
 configure_package_config_file(cmake/pinnjetConfig.cmake.in pinnjetConfig.cmake
                               INSTALL_DESTINATION "${package_dir}"
-                              PATH_VARS CMAKE_INSTALL_INCLUDEDIR bundle_dir)
+                              PATH_VARS CMAKE_INSTALL_INCLUDEDIR source_dir bundle_dir)
 write_basic_package_version_file(pinnjetConfigVersion.cmake COMPATIBILITY SameMinorVersion
                                  ARCH_INDEPENDENT)
 install(FILES "${PROJECT_BINARY_DIR}/pinnjetConfig.cmake"
               "${PROJECT_BINARY_DIR}/pinnjetConfigVersion.cmake" cmake/targets.cmake
+              cmake/compiled.cmake
         DESTINATION "${package_dir}")

@@ -4,7 +4,6 @@ option(PINNJET_EXAMPLES "Build the examples" ON)
 option(PINNJET_TESTS "Build the tests" ON)
 option(PINNJET_BENCHMARKS "Build the benchmarks" ON)
 option(PINNJET_FUZZ "Build the fuzzers (needs Clang)" OFF)
-option(PINNJET_NATIVE "Tune the programs to the build machine" ON)
 option(PINNJET_WERROR "Make warnings errors, and test the GPU step for local memory" OFF)
 option(PINNJET_QUICK_BUILD "Optimise only a few programs, to compile the rest sooner" OFF)
 set(PINNJET_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared"
@@ -47,15 +46,21 @@ if(PINNJET_NATIVE)
   target_link_libraries(pinnjet_own INTERFACE pinnjet::native)
 endif()
 
+target_link_libraries(pinnjet_library PRIVATE pinnjet_own)
+set_target_properties(pinnjet_library PROPERTIES CXX_EXTENSIONS OFF)
+
 add_custom_target(checked) # what scripts/test builds
 
 # pinnjet_program(<target> GROUP <target> SOURCES ... [FILE <path in this build folder>] [LINK ...]
-#                 [UNCHECKED])
+#                 [PRECOMPILED <target>] [HEADER_ONLY] [UNCHECKED])
 # A program with a .cu source joins the group `cuda` instead, because nvcc is slow.
 function(pinnjet_program target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "UNCHECKED" "GROUP;FILE" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY;UNCHECKED" "GROUP;FILE;PRECOMPILED" "SOURCES;LINK")
   add_executable(${target} ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE pinnjet_own ${arg_LINK})
+  if(NOT arg_HEADER_ONLY)
+    target_link_libraries(${target} PRIVATE pinnjet::compiled)
+  endif()
   if(arg_SOURCES MATCHES "\\.cu(;|$)")
     target_link_libraries(${target} PRIVATE pinnjet::cuda)
     set(arg_GROUP cuda)
@@ -65,16 +70,35 @@ function(pinnjet_program target)
     add_dependencies(checked ${target})
   endif()
   # The exceptions hold the tuned kernels, or train for long. nvcc optimises device code anyway.
-  set(optimised "^(test_(ad|adaptive|backend.*|fast_math)|minimal|fuzz_.*)$")
+  set(optimised "^(test_(ad|adaptive|backend.*|fast_math)|minimal|adaptive|fin|fuzz_.*)$")
   if(PINNJET_QUICK_BUILD AND NOT target MATCHES "${optimised}")
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
                                              $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
+  elseif(PINNJET_QUICK_BUILD)
+    set(arg_PRECOMPILED "") # which is not optimised
+  endif()
+  if(arg_PRECOMPILED AND NOT arg_HEADER_ONLY AND NOT arg_GROUP STREQUAL "cuda")
+    target_precompile_headers(${target} REUSE_FROM ${arg_PRECOMPILED})
+    target_compile_options(${target} PRIVATE -Wno-init-self) # see compiled.cmake
   endif()
   if(arg_FILE)
     cmake_path(GET arg_FILE FILENAME name)
     cmake_path(GET arg_FILE PARENT_PATH folder)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY
                                                "${CMAKE_CURRENT_BINARY_DIR}/${folder}")
+  endif()
+endfunction()
+
+# pinnjet_precompiled(<target> HEADERS ... LINK ...), for programs that link the same.
+function(pinnjet_precompiled target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;LINK")
+  pinnjet_including(source ${target}.cpp)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL "${source}")
+  target_link_libraries(${target} PRIVATE pinnjet_own pinnjet::compiled ${arg_LINK})
+  target_precompile_headers(${target} PRIVATE ${arg_HEADERS})
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  if(PINNJET_QUICK_BUILD)
+    target_compile_options(${target} PRIVATE -O0)
   endif()
 endfunction()
 

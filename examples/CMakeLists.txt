@@ -13,6 +13,8 @@ add_custom_target(problems)
 
 set(libraries examples_support pinnjet::io $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>
               $<TARGET_NAME_IF_EXISTS:pinnjet::analysis>)
+pinnjet_precompiled(examples_header HEADERS <pinnjet/pinnjet.hpp> <pinnjet/io.hpp>
+                    LINK ${libraries})
 
 # Runs a training example for a few steps, and checks the results.json that it leaves.
 function(add_training_test test example)
@@ -27,7 +29,11 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   if(name MATCHES "^(minimal|adaptive)$") # these stand alone, as in the README
-    pinnjet_program(${name} GROUP examples SOURCES "${source}")
+    set(header_only "")
+    if(name STREQUAL "adaptive") # as the README builds it
+      set(header_only HEADER_ONLY)
+    endif()
+    pinnjet_program(${name} GROUP examples SOURCES "${source}" ${header_only})
     add_test(NAME example_${name} COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:${name}> -P
                                           "${PROJECT_SOURCE_DIR}/tests/examples/check_${name}.cmake")
     set_tests_properties(example_${name} PROPERTIES LABELS examples TIMEOUT 300 RUN_SERIAL ON)
@@ -37,7 +43,8 @@ foreach(source IN LISTS sources)
   if(analyses AND NOT TARGET pinnjet::analysis)
     continue()
   endif()
-  pinnjet_program(${name} GROUP examples SOURCES "${source}" LINK ${libraries})
+  pinnjet_program(${name} GROUP examples SOURCES "${source}" LINK ${libraries}
+                  PRECOMPILED examples_header)
 
   pinnjet_includes(trains "${source}" "support/training.hpp")
   if(NOT trains)
@@ -60,10 +67,6 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
-if(PINNJET_QUICK_BUILD) # unoptimised, the adaptive solver would run out of time
-  target_compile_options(adaptive PRIVATE -O1)
-  target_compile_options(fin PRIVATE -O1)
-endif()
 add_test(NAME example_fin WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
          COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:fin>
                  "-Dout=${CMAKE_CURRENT_BINARY_DIR}/results/example_fin" -P
@@ -92,7 +95,7 @@ file(GLOB sources CONFIGURE_DEPENDS problems/*.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   pinnjet_program(problem_${name} GROUP problems SOURCES "${source}" FILE problems/${name}
-                  LINK ${libraries})
+                  LINK ${libraries} PRECOMPILED examples_header)
   add_test(NAME problem_${name} COMMAND problem_${name} CONFIGURATIONS slow)
   set_tests_properties(problem_${name} PROPERTIES LABELS slow RUN_SERIAL ON)
 endforeach()

@@ -1,5 +1,5 @@
 // Burgers' equation, u_t + u u_x = ν u_xx, from u(x, 0) = −sin πx between two walls.
-#include <pinnjet/pinnjet.hpp>
+#include <pinnjet/adaptive.hpp>
 
 #include <cstdio>
 

@@ -1,10 +1,10 @@
 // A job from end to end: a cooling fin's conductivity and heat flow, from its mesh and
 // thermocouples. The root is held hot, the flanks lose heat to the air, and the tip is insulated.
+#include <pinnjet/adaptive.hpp>
 #include <pinnjet/integrate.hpp>
 #include <pinnjet/io/table.hpp>
 #include <pinnjet/io/vtk.hpp>
 #include <pinnjet/mesh.hpp>
-#include <pinnjet/pinnjet.hpp>
 
 #include <cstdio>
 #include <string>

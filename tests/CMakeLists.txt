@@ -32,8 +32,12 @@ if(PINNJET_QUICK_BUILD)
 endif()
 
 function(add_catch_test test target)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
-  pinnjet_program(${target} GROUP tests SOURCES ${arg_SOURCES}
+  cmake_parse_arguments(PARSE_ARGV 2 arg "HEADER_ONLY" "" "SOURCES;LINK")
+  set(how PRECOMPILED tests_header)
+  if(arg_HEADER_ONLY)
+    set(how HEADER_ONLY)
+  endif()
+  pinnjet_program(${target} GROUP tests SOURCES ${arg_SOURCES} ${how}
                   LINK test_support Catch2::Catch2WithMain ${arg_LINK})
   add_test(NAME ${test} COMMAND ${target} "${filter}")
   set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 600)
@@ -51,6 +55,9 @@ if(TARGET pinnjet::analysis)
 else()
   list(REMOVE_ITEM folders analysis)
 endif()
+pinnjet_precompiled(tests_header LINK test_support Catch2::Catch2
+                    HEADERS <pinnjet/pinnjet.hpp> <pinnjet/io.hpp> <nlohmann/json.hpp>
+                            <support/catch.hpp>)
 foreach(folder IN LISTS folders)
   file(GLOB sources ${folder}/*_test.cpp)
   pinnjet_including(unit ${folder}.cpp ${sources})

@@ -1,7 +1,7 @@
 // A problem of the benchmark: how to solve it, what is asked of it, and its independent answer.
 #pragma once
 
-#include <pinnjet/pinnjet.hpp>
+#include <pinnjet/adaptive.hpp>
 
 #include <functional>
 #include <string>

@@ -19,6 +19,25 @@ if(TARGET OpenMP::OpenMP_CXX)
   target_compile_definitions(conformance_emulated PRIVATE PINNJET_TEST_CUDA)
 endif()
 
+# A .cpp and a .cu file in one program, which needs no GPU. The linker keeps the first copy of an
+# inline function that it meets, so the same two objects are linked in both orders.
+foreach(source host.cpp device.cu)
+  cmake_path(GET source STEM side)
+  add_library(mixed_${side} OBJECT mixed/${source})
+  target_link_libraries(mixed_${side} PRIVATE pinnjet_own pinnjet::cuda)
+endforeach()
+foreach(order "host;device" "device;host")
+  list(JOIN order _ name)
+  list(TRANSFORM order REPLACE "^.+$" "$<TARGET_OBJECTS:mixed_\\0>")
+  pinnjet_program(mixed_${name} GROUP cuda SOURCES ${order} LINK pinnjet::cuda HEADER_ONLY)
+  add_test(NAME mixed_${name} COMMAND mixed_${name})
+endforeach()
+pinnjet_program(mixed_flags SOURCES flags/bare.cpp mixed/other_flags.cu HEADER_ONLY)
+add_test(NAME mixed_flags COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:mixed_flags>
+                                  "-Dmessage=Give both the same -march" -P
+                                  "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
+set_tests_properties(mixed_host_device mixed_device_host mixed_flags PROPERTIES LABELS packaging)
+
 # On a GPU. The skip is recognised by its message, since Catch2 2 also exits with 77 on 77 failures.
 pinnjet_including(unit conformance_cuda.cu ${sources})
 add_catch_test(conformance_cuda conformance_cuda SOURCES "${unit}" support/skip_without_device.cpp)

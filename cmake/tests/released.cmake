@@ -19,6 +19,7 @@ function(add_frozen_test name)
 endfunction()
 
 add_frozen_test(stored check "${frozen}/stored" "${scratch}/stored")
+target_link_libraries(released_stored PRIVATE pinnjet::compiled) # the other two are headers only
 if(TARGET pinnjet::analysis)
   add_frozen_test(manual "${scratch}/manual")
 endif()

@@ -12,5 +12,5 @@ set_source_files_properties("${others}" PROPERTIES COMPILE_OPTIONS -O1)
 
 add_library(examples_support STATIC "${parsers}" "${others}")
 target_include_directories(examples_support PUBLIC "${PROJECT_SOURCE_DIR}/examples")
-target_link_libraries(examples_support PRIVATE pinnjet_own CLI11::CLI11
+target_link_libraries(examples_support PRIVATE pinnjet_own pinnjet::compiled CLI11::CLI11
                                                nlohmann_json::nlohmann_json)

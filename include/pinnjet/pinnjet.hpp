@@ -3,8 +3,6 @@
 #pragma once
 
 #include <pinnjet/ad.hpp>
-#include <pinnjet/adaptive/levels.hpp>
-#include <pinnjet/adaptive/solve_adaptive.hpp>
 #include <pinnjet/geometry.hpp>
 #include <pinnjet/nn/composite.hpp>
 #include <pinnjet/nn/fourier.hpp>
@@ -25,6 +23,10 @@
 #include <pinnjet/train/solve.hpp>
 #include <pinnjet/train/train.hpp>
 #include <pinnjet/train/weighting.hpp>
+
+#if defined(PINNJET_COMPILED_CPU)
+#include <pinnjet/instances.hpp>
+#endif
 
 #if defined(__CUDACC__)
 #include <pinnjet/backend/cuda/algebra.hpp>

@@ -1,7 +1,7 @@
 // The few types of problem that the adaptive solver's tests share, since each is slow to compile.
 #pragma once
 
-#include <pinnjet/pinnjet.hpp>
+#include <pinnjet/adaptive.hpp>
 
 #include <array>
 #include <cmath>

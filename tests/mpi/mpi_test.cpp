@@ -1,7 +1,7 @@
 // Under mpiexec: several ranks must match one. With the argument "fail", one rank throws; with
 // "differ", one starts from other weights; with "drift", one changes a weight by its last bit; and
 // with "own", the program starts and ends MPI itself.
-#include <pinnjet/pinnjet.hpp>
+#include <pinnjet/adaptive.hpp>
 
 #include <sched.h>
 

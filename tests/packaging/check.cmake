@@ -30,7 +30,7 @@ endif()
 
 # A copy of the working tree, which need not be committed, or a clone at all.
 file(COPY "${checkout}/CMakeLists.txt" "${checkout}/LICENSE" "${checkout}/cmake"
-          "${checkout}/include" DESTINATION "${scratch}/source")
+          "${checkout}/include" "${checkout}/src" DESTINATION "${scratch}/source")
 
 if(way STREQUAL "find_package")
   foreach(folder bench examples tests)
@@ -58,6 +58,14 @@ endif()
 
 run("${CMAKE_COMMAND}" --build build --target consumer)
 run("${scratch}/build/consumer")
+file(GLOB_RECURSE libraries "${scratch}/build/libpinnjet.a")
+if(libraries)
+  message(FATAL_ERROR "pinnjet::compiled was built, though nothing that was asked for links it")
+endif()
+if(way STREQUAL "find_package")
+  run("${CMAKE_COMMAND}" --build build --target linked)
+  run("${scratch}/build/linked")
+endif()
 
 # Only pinnjet::native may change a consumer's flags, and pinnjet adds no programs or installs.
 file(READ "${scratch}/build/compile_commands.json" commands)

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <pinnjet/ad/functions.hpp>
-
-#include <Eigen/Core>
+#include <pinnjet/core/linkage.hpp>
 
 template <class T, class P>
 struct Eigen::NumTraits<pinnjet::Jet<T, P>> : Eigen::NumTraits<pinnjet::detail::ScalarOf<T>> {

@@ -3,7 +3,6 @@
 
 #include <pinnjet/adaptive/solve_adaptive.hpp>
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -16,6 +15,17 @@ struct Level {
   Report report;
 };
 
+}  // namespace PINNJET_ISA
+
+namespace detail::inline PINNJET_ISA::boxes {
+
+std::vector<Level> levels_of(const std::vector<Equations>& equations, UnknownSet& unknowns,
+                             int count, const SolveOptions& options);
+
+}  // namespace detail::inline PINNJET_ISA::boxes
+
+inline namespace PINNJET_ISA {
+
 /// The `count` lowest eigenvalues with their functions, in rising order. The problem has one
 /// unknown, the eigenvalue; equations and conditions that are linear and homogeneous in the
 /// solution; and an integral condition that fixes its size. `options.seconds` is for all levels
@@ -23,23 +33,13 @@ struct Level {
 template <LossTerm... Terms>
 [[nodiscard]] std::vector<Level> lowest_levels(Problem<Terms...> problem, int count,
                                                const SolveOptions& options = {}) {
-  detail::require_at_least("lowest_levels: count", count, 1);
-  detail::require_positive("SolveOptions: seconds", options.seconds);
-  detail::require(ranks().size == 1,
-                  "lowest_levels runs on one rank; give each rank a communicator of its own");
-  detail::boxes::Run search(detail::boxes::equations_of(problem), unknowns_of(problem), options);
-  std::vector<Level> levels;
-  for (const detail::boxes::Mode& mode : search.lowest(count)) {
-    SolveOptions own = options;
-    own.seconds = std::max(options.seconds - search.seconds(), 1e-3) /
-                  static_cast<double>(count - std::ssize(levels));
-    own.start = starting_from(AdaptiveField(detail::boxes::Slabs{{mode.mosaic}}));
-    unknowns_of(problem).thetas[0] = mode.mosaic->thetas()[0];
-    auto [field, report] = solve_adaptive(problem, own);
-    levels.push_back({report.unknowns[0].value, std::move(field), std::move(report)});
-  }
-  return levels;
+  return detail::boxes::levels_of(detail::boxes::equations_of(problem), unknowns_of(problem), count,
+                                  options);
 }
 
 }  // namespace PINNJET_ISA
 }  // namespace pinnjet
+
+#if !defined(PINNJET_COMPILED_CPU)
+#include <pinnjet/adaptive/levels.ipp>
+#endif

@@ -2,7 +2,9 @@
 // A step is one pass.
 #pragma once
 
+#include <pinnjet/adaptive/components.hpp>
 #include <pinnjet/adaptive/field.hpp>
+#include <pinnjet/adaptive/storage.hpp>
 #include <pinnjet/adaptive/verdict.hpp>
 #include <pinnjet/train/loop.hpp>
 #include <pinnjet/train/solve_options.hpp>
@@ -44,7 +46,7 @@ class Run final : public LossBase, public Stepper {
                               .seed = options_.seed,
                               .compute = options_.compute,
                               .quiet = options_.quiet};
-    return Loop(*this, *this, budget, hooks).run();
+    return run_steps(*this, *this, budget, hooks);
   }
 
   /// The lowest modes of an eigenvalue problem, roughly.

@@ -1,12 +1,15 @@
 // One call from a problem to an answer with an error estimate. docs/adaptive.md has the method.
 #pragma once
 
-#include <pinnjet/adaptive/run.hpp>
+#include <pinnjet/adaptive/field.hpp>
 #include <pinnjet/train/solve.hpp>
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
 namespace pinnjet {
 inline namespace PINNJET_ISA {
@@ -16,6 +19,24 @@ struct [[nodiscard]] AdaptiveSolution {
   Report report;
 };
 
+}  // namespace PINNJET_ISA
+
+namespace detail::inline PINNJET_ISA::boxes {
+
+/// A solution, or why boxes do not suit the problem and how long it took to see that.
+struct Attempt {
+  std::optional<AdaptiveSolution> solution;
+  std::string obstacle;
+  double seconds;
+};
+
+Attempt attempt(std::vector<Equations> equations, UnknownSet& unknowns, const SolveOptions& options,
+                std::vector<Hook> hooks);
+
+}  // namespace detail::inline PINNJET_ISA::boxes
+
+inline namespace PINNJET_ISA {
+
 /// Tiles the domain with boxes of small Gaussian networks, and refines them until the estimated
 /// relative error, `report.error`, is within the tolerance or the time is up. The unknowns' values
 /// are left in the problem. Where boxes do not suit, this is `solve`, and the report says so.
@@ -23,18 +44,14 @@ template <LossTerm... Terms, Callback... Callbacks>
 AdaptiveSolution solve_adaptive(Problem<Terms...>& problem, const SolveOptions& options = {},
                                 Callbacks&&... callbacks) {
   return detail::ending_all_ranks_on_error([&]() -> AdaptiveSolution {
-    detail::require_non_negative("SolveOptions: tolerance", options.tolerance);
-    detail::require_positive("SolveOptions: seconds", options.seconds);
-    detail::boxes::Run run(detail::boxes::equations_of(problem), unknowns_of(problem), options);
-    if (run.obstacle().empty()) {
-      Report report = run.solve({detail::hook_for(callbacks)...});
-      return {AdaptiveField(run.slabs()), std::move(report)};
-    }
+    auto [solution, obstacle, seconds] =
+        detail::boxes::attempt(detail::boxes::equations_of(problem), unknowns_of(problem), options,
+                               {detail::hook_for(callbacks)...});
+    if (solution) return std::move(*solution);
     SolveOptions rest = options;
-    if (ranks().size == 1)
-      rest.seconds = std::max(options.seconds - run.seconds(), options.seconds / 2);
+    if (ranks().size == 1) rest.seconds = std::max(options.seconds - seconds, options.seconds / 2);
     auto [network, report] = detail::solve<Cpu>(problem, rest, callbacks...);
-    const std::string why = "one network in place of boxes, since " + run.obstacle();
+    const std::string why = "one network in place of boxes, since " + obstacle;
     report.description = why + "; " + report.description;
     report.message += " (" + why + ")";
     return {AdaptiveField(std::make_shared<const AdaptiveField::Fallback>(std::move(network))),
@@ -51,3 +68,7 @@ AdaptiveSolution solve_adaptive(Problem<Terms...>&& problem, const SolveOptions&
 
 }  // namespace PINNJET_ISA
 }  // namespace pinnjet
+
+#if !defined(PINNJET_COMPILED_CPU)
+#include <pinnjet/adaptive/solve_adaptive.ipp>
+#endif

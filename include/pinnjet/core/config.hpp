@@ -29,6 +29,33 @@
 // Set-up and bookkeeping. They are optimised for size, which takes less time to compile.
 #define PINNJET_COLD __attribute__((cold))
 
+// Makes a template of what has no use for a parameter. A compiler generates the templates that an
+// inline function calls even if nothing calls that function, but not those that a template calls.
+#define PINNJET_LAZY template <class = void>
+
+// A header's .ipp file defines what does not depend on the user's types. The header includes it,
+// unless the program links pinnjet::compiled, which defines PINNJET_COMPILED and holds those files.
+#if defined(PINNJET_BUILDING)
+#define PINNJET_API
+#else
+#define PINNJET_API inline
+#endif
+
+// A cold function that is no template, and whose body stays in its header. One source of that
+// library emits them all, and GCC then neither optimises nor emits them in any other file.
+#if defined(PINNJET_EMITTING)
+#define PINNJET_ONCE __attribute__((cold, used)) inline
+#elif defined(PINNJET_COMPILED) && !defined(__clang__) && !defined(__CUDACC__)
+#define PINNJET_ONCE __attribute__((cold, gnu_inline, optimize("O0"))) inline
+#else
+#define PINNJET_ONCE PINNJET_COLD inline
+#endif
+
+// Whether that library also holds this file's `Cpu`. For nvcc that is another type, without SIMD.
+#if defined(PINNJET_COMPILED) && !defined(__CUDACC__)
+#define PINNJET_COMPILED_CPU
+#endif
+
 namespace pinnjet {
 
 inline constexpr const char* version = "0.1.0";

@@ -2,13 +2,7 @@
 #pragma once
 
 #include <pinnjet/core/error.hpp>
-#include <pinnjet/core/intrinsics.hpp>
-
-#include <Eigen/Core>
-
-#if !EIGEN_VERSION_AT_LEAST(3, 4, 0)
-#error "pinnjet needs Eigen 3.4 or newer"
-#endif
+#include <pinnjet/core/linkage.hpp>
 
 namespace pinnjet {
 

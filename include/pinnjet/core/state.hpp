@@ -39,47 +39,24 @@ concept Storable = std::same_as<T, float> || std::same_as<T, double> ||
 
 namespace detail {
 
-inline std::string shape_text(const std::vector<Index>& shape) {
-  std::string result = "[";
-  for (const Index extent : shape) result += text(result.size() > 1 ? ", " : "", extent);
-  return result + "]";
-}
+std::string shape_text(const std::vector<Index>& shape);
 
 }  // namespace detail
 
 /// An object lists its fields once, in `visit(StateVisitor)`; that list saves and restores it.
 class StateVisitor {
  public:
-  static StateVisitor saving_to(State& state) { return {&state, &state, ""}; }
-  static StateVisitor loading_from(const State& state) { return {nullptr, &state, ""}; }
+  static StateVisitor saving_to(State& state);
+  static StateVisitor loading_from(const State& state);
 
-  bool loading() const { return target_ == nullptr; }
+  bool loading() const;
 
   /// The same visitor, with `prefix` and a dot before every name.
-  StateVisitor within(const std::string& prefix) const {
-    return {target_, source_, prefix_ + prefix + "."};
-  }
+  StateVisitor within(const std::string& prefix) const;
 
   /// An array of known shape. Loading refuses another shape, and converts the element type.
   template <Storable T>
-  void array(const std::string& name, std::span<T> values, const std::vector<Index>& shape) const {
-    if (!loading()) {
-      target_->tensors[prefix_ + name] = {shape, std::vector<T>(values.begin(), values.end())};
-      return;
-    }
-    const Tensor& saved = find(name);
-    detail::require(saved.shape == shape, "'", prefix_ + name, "' was saved with shape ",
-                    detail::shape_text(saved.shape), " but has shape ", detail::shape_text(shape),
-                    " here");
-    std::visit(
-        [&](const auto& from) {
-          detail::require(from.size() == values.size(), "'", prefix_ + name, "' holds ",
-                          from.size(), " values but its shape needs ", values.size());
-          std::transform(from.begin(), from.end(), values.begin(),
-                         [](auto v) { return static_cast<T>(v); });
-        },
-        saved.values);
-  }
+  void array(const std::string& name, std::span<T> values, const std::vector<Index>& shape) const;
 
   template <Storable T>
   void array(const std::string& name, std::span<T> values) const {
@@ -97,30 +74,15 @@ class StateVisitor {
   }
 
   /// A description that is saved, and that loading requires to be the same.
-  void expect(const std::string& name, const std::string& description) const {
-    if (!loading()) {
-      target_->texts[prefix_ + name] = description;
-      return;
-    }
-    const auto saved = source_->texts.find(prefix_ + name);
-    detail::require(saved != source_->texts.end(), "the saved state has no '", prefix_ + name, "'");
-    detail::require(saved->second == description, "'", prefix_ + name, "' was saved as ",
-                    saved->second, " but is ", description, " here");
-  }
+  void expect(const std::string& name, const std::string& description) const;
 
   /// The shape under which `name` was saved.
-  const std::vector<Index>& saved_shape(const std::string& name) const { return find(name).shape; }
+  const std::vector<Index>& saved_shape(const std::string& name) const;
 
  private:
-  StateVisitor(State* target, const State* source, std::string prefix)
-      : target_(target), source_(source), prefix_(std::move(prefix)) {}
+  StateVisitor(State* target, const State* source, std::string prefix);
 
-  const Tensor& find(const std::string& name) const {
-    const auto saved = source_->tensors.find(prefix_ + name);
-    detail::require(saved != source_->tensors.end(), "the saved state has no '", prefix_ + name,
-                    "'");
-    return saved->second;
-  }
+  const Tensor& find(const std::string& name) const;
 
   State* target_;
   const State* source_;
@@ -128,3 +90,7 @@ class StateVisitor {
 };
 
 }  // namespace pinnjet
+
+#if !defined(PINNJET_COMPILED)
+#include <pinnjet/core/state.ipp>
+#endif

@@ -2,6 +2,7 @@
 // does. docs/checkpoints.md has the formats and those lines.
 #pragma once
 
+#include <pinnjet/adaptive/mosaic.hpp>
 #include <pinnjet/io/model.hpp>
 
 #include <algorithm>

@@ -6,7 +6,6 @@
 #include <pinnjet/io/checkpoint.hpp>
 #include <pinnjet/io/network_reader.hpp>
 
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -62,23 +61,11 @@ class Model {
 
 /// Opens a file of `save`, or a checkpoint of `train` or of either solver. A network that holds the
 /// user's code is refused: build it, and use `load`.
-PINNJET_COLD inline Model read_model(const std::filesystem::path& path) {
-  Model model;
-  detail::read_state(path, [&](const State& state) {
-    if (detail::Description(state).whole() == "boxes") {
-      detail::boxes::Slabs slabs;
-      visit_slabs(StateVisitor::loading_from(state).within("boxes"), slabs);
-      model.field_.emplace(std::move(slabs));
-    } else {
-      model.network_ = std::make_shared<detail::StoredNetwork>(detail::NetworkReader::read(state));
-    }
-  });
-  for (const std::string& warning : model.warnings()) {
-    if (!ranks().is_root()) break;
-    std::fprintf(stderr, "pinnjet: warning: %s: %s\n", path.string().c_str(), warning.c_str());
-  }
-  return model;
-}
+Model read_model(const std::filesystem::path& path);
 
 }  // namespace PINNJET_ISA
 }  // namespace pinnjet::io
+
+#if !defined(PINNJET_COMPILED_CPU)
+#include <pinnjet/io/model.ipp>
+#endif

@@ -223,7 +223,7 @@ struct Ports {
   bool has_normals = false;
   std::vector<int> outputs{};  // empty for all
 
-  PINNJET_COLD void require_fit(int inputs, AxisUse use) const {
+  PINNJET_ONCE void require_fit(int inputs, AxisUse use) const {
     require(dimension == inputs, "the points have ", dimension,
             " coordinates but the network takes ", inputs);
     require(use.highest < dimension, "a derivative is along axis ", use.highest,

@@ -21,7 +21,7 @@ struct Settings {
   bool built_in = true;
 
   /// Loading compares nothing: the name decides whether a file fits a network.
-  PINNJET_COLD void visit(const StateVisitor& visitor) const {
+  PINNJET_ONCE void visit(const StateVisitor& visitor) const {
     if (visitor.loading()) return;
     std::string list;
     for (const double number : numbers) {

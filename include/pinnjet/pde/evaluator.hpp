@@ -14,8 +14,8 @@
 namespace pinnjet::detail {
 
 /// Ends a network's plan with a residual, whose slopes follow it as `ResidualKernel` says.
-PINNJET_COLD inline void append_residual(Program& program, Kernel* kernel, int equations,
-                                         const std::vector<Index>& unknowns) {
+PINNJET_ONCE void append_residual(Program& program, Kernel* kernel, int equations,
+                                  const std::vector<Index>& unknowns) {
   Recorder recorder(program);
   const Slot u = program.output;
   const int slopes = equations * (u.rows + static_cast<int>(unknowns.size()));

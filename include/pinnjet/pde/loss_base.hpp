@@ -81,7 +81,7 @@ class LossBase {
   void share_unknowns(UnknownSet& unknowns) { unknowns_ = &unknowns; }
 
   /// The position of a term, among all or among those with points.
-  int find(const std::string& name, bool sampled = true) const {
+  PINNJET_ONCE int find(const std::string& name, bool sampled = true) const {
     std::string names;
     for (int k = 0; k < (sampled ? sampled_terms() : std::ssize(terms_)); ++k) {
       if (terms_[k].name == name) return k;
@@ -90,13 +90,13 @@ class LossBase {
     fail("there is no term '", name, "'; the problem has ", names);
   }
 
-  void set_weight(int term, double weight) {
+  PINNJET_ONCE void set_weight(int term, double weight) {
     require_non_negative("the weight of term '" + terms_[term].name + "'", weight);
     terms_[term].weight = weight;
     send_weight(term);
   }
 
-  void set_points(int term, const Points& points) {
+  PINNJET_ONCE void set_points(int term, const Points& points) {
     points_[term].replace(points);
     send_points(term);
   }
@@ -138,7 +138,7 @@ class LossBase {
   }
 
   /// The term's loss on other points.
-  double loss_on(int term, const Points& at) {
+  PINNJET_ONCE double loss_on(int term, const Points& at) {
     const TermSpec& spec = points_[term].spec();
     double mean = 0;
     for (const double loss : point_losses(term, at)) mean += loss;
@@ -146,7 +146,7 @@ class LossBase {
     return spec.reduction == Reduction::integral ? std::pow(mean - spec.integral, 2) : mean;
   }
 
-  void visit(const StateVisitor& visitor) {
+  PINNJET_ONCE void visit(const StateVisitor& visitor) {
     visit_parameters(visitor);
     std::string names;
     for (const TermLoss& term : terms_) names += (names.empty() ? "" : ", ") + term.name;

@@ -21,14 +21,14 @@ struct UnknownSet {
   std::vector<Unknown> declared;
   std::vector<double> thetas;
 
-  Index find(const std::string& name) const {
+  PINNJET_ONCE Index find(const std::string& name) const {
     for (Index k = 0; k < std::ssize(declared); ++k) {
       if (declared[k].name == name) return k;
     }
     return -1;
   }
 
-  Index position(const std::string& name) const {
+  PINNJET_ONCE Index position(const std::string& name) const {
     std::string names;
     for (const Unknown& u : declared) names += (names.empty() ? "" : ", ") + u.name;
     const Index k = find(name);
@@ -37,7 +37,7 @@ struct UnknownSet {
     return k;
   }
 
-  PINNJET_COLD void add(const Unknown& u) {
+  PINNJET_ONCE void add(const Unknown& u) {
     validate_unknown(u);
     if (const Index k = find(u.name); k >= 0) {
       require(declared[k] == u, "unknown '", u.name,

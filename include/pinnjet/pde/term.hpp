@@ -38,7 +38,7 @@ struct TermSpec {
   std::string who() const { return "term '" + name + "'"; }
 };
 
-PINNJET_COLD inline std::shared_ptr<const TermSpec> share(TermSpec&& spec) {
+PINNJET_ONCE std::shared_ptr<const TermSpec> share(TermSpec&& spec) {
   require(!spec.name.empty(), "a term needs a name");
   return std::make_shared<const TermSpec>(std::move(spec));
 }

@@ -19,7 +19,7 @@ class TermPoints {
  public:
   enum Purpose : std::uint64_t { drawing, shuffling, validating, adapting, choosing };
 
-  PINNJET_COLD TermPoints(TermSpec spec, std::uint64_t seed, bool in_float)
+  PINNJET_ONCE TermPoints(TermSpec spec, std::uint64_t seed, bool in_float)
       : spec_(std::move(spec)), seed_(seed), in_float_(in_float) {
     draw(0);
     sign();
@@ -45,7 +45,7 @@ class TermPoints {
   }
 
   /// Throws if the residual has marked a read out of range.
-  PINNJET_COLD void report(const double* record) const {
+  PINNJET_ONCE void report(const double* record) const {
     const std::string who = spec_.who();
     require(record[bad_coordinate] == 0, who, " reads at[axis] beyond the points' ",
             rows_.dimension, " coordinates");
@@ -73,7 +73,7 @@ class TermPoints {
     return redraw || spec_.batch > 0;
   }
 
-  void replace(const Points& points) {
+  PINNJET_ONCE void replace(const Points& points) {
     const Points checked = Sampler(points).points();
     require(checked.size() == points_.size(), spec_.who(), " has ", points_.size(),
             " points; they cannot be replaced by ", checked.size());
@@ -106,7 +106,7 @@ class TermPoints {
   }
 
   /// The table for other points than the term's own.
-  Matrix table_for(const Points& points) const {
+  PINNJET_ONCE Matrix table_for(const Points& points) const {
     TileRows rows;
     Matrix table = tabulate(points, rows);
     require_same_layout(rows);
@@ -114,7 +114,7 @@ class TermPoints {
   }
 
   /// Loading refuses the state of a term with another seed, region, data or weights.
-  void visit(const StateVisitor& visitor) {
+  PINNJET_ONCE void visit(const StateVisitor& visitor) {
     visitor.expect("seed", text(seed_));
     std::vector<double> saved = signature_;
     visitor.array("signature", std::span(saved));
@@ -147,7 +147,7 @@ class TermPoints {
  private:
   /// Pairs of a mean and a root mean square: of each column of the first table, and of each
   /// setting. Unlike a hash, they forgive another machine's rounding.
-  PINNJET_COLD void sign() {
+  PINNJET_ONCE void sign() {
     const auto count = static_cast<double>(table_.rows());
     for (Index j = 0; j < table_.cols(); ++j) {
       double sum = 0;
@@ -175,7 +175,7 @@ class TermPoints {
     adopt(spec_.sampler.draw(generator), {}, true);
   }
 
-  PINNJET_COLD void adopt(const Points& points, const Vector& factors, bool as_drawn) {
+  PINNJET_ONCE void adopt(const Points& points, const Vector& factors, bool as_drawn) {
     TileRows rows;
     Matrix table = tabulate(points, rows);
     if (table_.size() > 0) require_same_layout(rows);
@@ -190,7 +190,7 @@ class TermPoints {
     table_.swap(table);
   }
 
-  void require_same_layout(const TileRows& rows) const {
+  PINNJET_ONCE void require_same_layout(const TileRows& rows) const {
     require(rows.dimension == rows_.dimension && rows.normals == rows_.normals &&
                 rows.data == rows_.data,
             spec_.who(), " has ", rows_.dimension, " coordinates, ", rows_.normals,
@@ -198,7 +198,7 @@ class TermPoints {
             rows.dimension, ", ", rows.normals, " and ", rows.data);
   }
 
-  PINNJET_COLD Matrix tabulate(const Points& points, TileRows& rows) const {
+  PINNJET_ONCE Matrix tabulate(const Points& points, TileRows& rows) const {
     Matrix table(points.size(), 0);
     const auto append = [&](const Matrix& columns, const char* what) {
       if (columns.size() == 0) return;

@@ -62,7 +62,7 @@ struct UnknownMap {
   }
 };
 
-inline void validate_unknown(const Unknown& u) {
+PINNJET_ONCE void validate_unknown(const Unknown& u) {
   require(!u.name.empty(), "an Unknown needs a name");
   const std::string who = "unknown '" + u.name + "'";
   require_finite(who + ": value", u.value);

@@ -17,6 +17,8 @@
 #include <chrono>
 #include <cmath>
 #include <functional>
+#include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -42,6 +44,7 @@ class Stopwatch {
 };
 
 /// A callback that counts the set-up as training time, and gives the report a verdict.
+template <Backend B>
 class Referee {
  public:
   using Examine = std::function<Verdict(const Training&, double alarm)>;
@@ -105,9 +108,10 @@ class Referee {
 };
 
 /// Ends a run at the tolerance, and draws the points of the random squared terms anew.
+template <Backend B>
 class Supervisor {
  public:
-  Supervisor(LossBase& loss, Referee& referee, double tolerance)
+  Supervisor(Loss<double, B>& loss, Referee<B>& referee, double tolerance)
       : loss_(loss), referee_(referee), tolerance_(tolerance) {}
 
   static bool due(Index step) { return step > 0 && step % 25 == 0; }
@@ -165,24 +169,27 @@ class Supervisor {
     return equations + (equations > 0 ? std::min(readings, equations) : readings);
   }
 
-  LossBase& loss_;
-  Referee& referee_;
+  Loss<double, B>& loss_;
+  Referee<B>& referee_;
   double tolerance_;
 };
 
-template <Backend B, class... Terms, class... Callbacks>
-Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveOptions& options,
-                const Stopwatch& clock, Callbacks&... callbacks) {
-  const ProblemShape shape(problem);
+/// Makes the loss of a network on the problem itself.
+template <Backend B>
+using LossMaker = std::function<std::unique_ptr<Loss<double, B>>(InUnits<B>&)>;
+
+/// All of `solve` that does not depend on the types of the terms and the callbacks.
+template <Backend B>
+Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
+                       const LossMaker<B>& make_loss, UnknownSet& unknowns,
+                       const SolveOptions& options, const Stopwatch& clock,
+                       std::vector<Hook> hooks) {
   const auto network = [&](std::uint64_t seed) {
     return InUnits<B>(
         typename InUnits<B>::Plain(
             shape.widths(), {}, {.inputs = Inputs(shape), .init = without_symmetry, .seed = seed}),
         !shape.has_energy);
   };
-  Compute silent = options.compute;  // the main run alone warns of threads
-  silent.threads = thread_count(silent.threads);
-  Variations<B> variations(problem, unknowns, silent);
   InUnits<B> net = network(options.seed);
   const bool has_unknowns = !unknowns.thetas.empty();
   std::vector<double> steepness_at_start;
@@ -193,7 +200,8 @@ Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveOpt
     if (has_unknowns) settle_at_guess(net, variations, shape, options.seed, options.seconds / 4);
   }
 
-  Loss<double, B> loss(net, problem, options.seed, options.compute, weigh_by_noise);
+  const std::unique_ptr<Loss<double, B>> made = make_loss(net);
+  Loss<double, B>& loss = *made;
   loss.share_unknowns(unknowns);
   loss.adapts_units = has_unknowns;
   const double second_fit = shape.has_energy ? options.seconds / 2 : 0;
@@ -209,20 +217,41 @@ Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveOpt
     if (state.texts != saved.texts) loss.adapts_units = false;  // it goes on as it began
     return state;
   };
-  Referee referee(loss.unknowns(), verdict, upgrade, clock, options.tolerance);
+  Referee<B> referee(loss.unknowns(), verdict, upgrade, clock, options.tolerance);
   const TrainOptions budget{.steps = unlimited,
                             .seconds = options.seconds - second_fit,
                             .seed = options.seed,
                             .compute = options.compute,
                             .quiet = options.quiet};
-  const Supervisor supervisor(loss, referee, options.tolerance);
-  const Report report =
-      shape.has_energy
-          ? run_loop(loss, SelfScaledBroyden{}, budget, referee, callbacks...)
-          : run_loop(loss, LevenbergMarquardt{}, budget, referee, supervisor,
-                     Balance<B>(loss, steepness_at_start), NoiseBalance<B>(loss),
-                     Smoothing<B>(loss), callbacks..., Supervisor::Recheck{supervisor});
-  return {net.plain(), report};
+  const auto run = [&](const auto& method, std::initializer_list<Hook> first) -> Solution<B> {
+    hooks.insert(hooks.begin(), first);
+    const Report report = run_steps(loss, *method.start(loss), budget, hooks);
+    return {net.plain(), report};
+  };
+  if (shape.has_energy) return run(SelfScaledBroyden{}, {hook_for(referee)});
+  const Supervisor<B> supervisor(loss, referee, options.tolerance);
+  const typename Supervisor<B>::Recheck recheck{supervisor};
+  Balance<B> balance(loss, steepness_at_start);
+  NoiseBalance<B> noise_balance(loss);
+  Smoothing<B> smoothing(loss);
+  hooks.push_back(hook_for(recheck));
+  return run(LevenbergMarquardt{}, {hook_for(referee), hook_for(supervisor), hook_for(balance),
+                                    hook_for(noise_balance), hook_for(smoothing)});
+}
+
+template <Backend B, class... Terms, class... Callbacks>
+Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveOptions& options,
+                const Stopwatch& clock, Callbacks&... callbacks) {
+  const ProblemShape shape(problem);
+  Compute silent = options.compute;  // the main run alone warns of threads
+  silent.threads = thread_count(silent.threads);
+  Variations<B> variations(problem, unknowns, silent);
+  const auto make_loss = [&](InUnits<B>& net) {
+    return std::make_unique<Loss<double, B>>(net, problem, options.seed, options.compute,
+                                             weigh_by_noise<>);
+  };
+  return fit_erased<B>(shape, variations, make_loss, unknowns, options, clock,
+                       {hook_for(callbacks)...});
 }
 
 template <LossTerm T>

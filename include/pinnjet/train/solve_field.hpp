@@ -18,7 +18,7 @@ namespace pinnjet::detail {
 
 /// The field's output, if there are readings and one output more than equations inside the region.
 /// It is the one with the fewest readings, and of several such the last.
-PINNJET_COLD inline std::optional<int> unknown_field(const ProblemShape& shape) {
+PINNJET_LAZY PINNJET_COLD std::optional<int> unknown_field(const ProblemShape& shape) {
   if (shape.has_energy || !shape.has_readings || !shape.region) return {};
   if (shape.outputs != shape.equations + 1) return {};
   const auto fewest = std::min_element(shape.readings.rbegin(), shape.readings.rend());
@@ -27,9 +27,8 @@ PINNJET_COLD inline std::optional<int> unknown_field(const ProblemShape& shape) 
 
 /// The third derivative of an output along random directions, with each axis in units of its
 /// extent.
-PINNJET_COLD inline Term<Match<1, normal, normal, normal>> smoothness(const ProblemShape& shape,
-                                                                      int output,
-                                                                      std::uint64_t seed) {
+PINNJET_LAZY PINNJET_COLD Term<Match<1, normal, normal, normal>> smoothness(
+    const ProblemShape& shape, int output, std::uint64_t seed) {
   Random random(seed);
   const Index count = Index{128} * std::min(shape.dimension(), 4);
   Points points = shape.region->fresh(random, count);
@@ -122,7 +121,7 @@ class Smoothing {
 };
 
 /// The noise at which the pretended readings weigh as they do in `loss`, beside the real ones.
-PINNJET_COLD inline double smoothness_noise(LossBase& loss) {
+PINNJET_LAZY PINNJET_COLD double smoothness_noise(LossBase& loss) {
   const std::optional<int> k = smoothness_term(loss);
   for (int j = 0; k && j < *k; ++j) {
     if (!is_reading(loss.points(j).spec())) continue;
@@ -135,7 +134,7 @@ PINNJET_COLD inline double smoothness_noise(LossBase& loss) {
 }
 
 /// A state from a release without the smoothness takes that term from the present one.
-PINNJET_COLD inline State with_smoothness(State saved, const State& present) {
+PINNJET_LAZY PINNJET_COLD State with_smoothness(State saved, const State& present) {
   const std::string prefix = text("terms.", smoothness_name);
   const auto terms = saved.texts.find("terms");
   if (terms == saved.texts.end()) return saved;

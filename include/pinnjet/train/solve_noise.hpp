@@ -27,7 +27,7 @@ inline std::optional<int> smoothness_term(const LossBase& loss) {
 }
 
 /// One term's readings at the present parameters. Each matrix is points × equations.
-struct Readings {
+PINNJET_LAZY struct Readings {
   Matrix misfits;
   Matrix weights;  ///< the term's loss is the mean over the points of Σ weight · misfit²
   Matrix noise;    ///< as stated, or empty
@@ -82,10 +82,10 @@ class NoiseBalance {
       if (!loss_.points(k).spec().is_observed) left += term.weight * term.loss;
     }
     // Terms of stated noise keep their proportions, so the first to reach its cap holds them all.
-    std::vector<Readings> all;
+    std::vector<Readings<>> all;
     double chi_square = 0, noisiest = 0, most_stated = std::numeric_limits<double>::infinity();
     for (const int k : readings_) {
-      const Readings& term = all.emplace_back(loss_, k);
+      const Readings<>& term = all.emplace_back(loss_, k);
       if (term.unit_loss() > 0) chi_square += term.loss() / term.unit_loss();
       if (is_finite(cap(k, steep))) noisiest = std::max(noisiest, cap(k, steep) * term.unit_loss());
       if (term.is_stated()) most_stated = std::min(most_stated, cap(k, steep) * term.unit_loss());

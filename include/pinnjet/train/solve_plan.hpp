@@ -98,7 +98,7 @@ inline double without_symmetry(const WeightSite& site, Random& random) {
 
 /// Up to `count` of each term's points. With `inside`, those of boundaries are left out if there
 /// are others.
-PINNJET_COLD inline Matrix points_of(const LossBase& loss, Index count, bool inside) {
+PINNJET_LAZY PINNJET_COLD Matrix points_of(const LossBase& loss, Index count, bool inside) {
   Matrix all(0, loss.points(0).points().dimension());
   for (int k = 0; k < loss.sampled_terms(); ++k) {
     if (inside && loss.points(k).rows().normals > 0) continue;

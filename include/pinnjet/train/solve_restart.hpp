@@ -13,8 +13,8 @@
 namespace pinnjet::detail {
 
 /// One term for each output, that it equals a column of `values`.
-PINNJET_COLD inline std::vector<Term<Match<1>>> terms_for(const Matrix& points,
-                                                          const Matrix& values) {
+PINNJET_LAZY PINNJET_COLD std::vector<Term<Match<1>>> terms_for(const Matrix& points,
+                                                                const Matrix& values) {
   std::vector<Term<Match<1>>> terms;
   terms.reserve(values.cols());
   for (int j = 0; j < values.cols(); ++j) {

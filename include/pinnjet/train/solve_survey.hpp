@@ -17,7 +17,7 @@ namespace pinnjet::detail {
 
 /// Other points of a term's region. There are none if the term has fixed points, or a target that
 /// is known only at its own; the loop warns of that.
-PINNJET_COLD inline std::optional<Points> other_points(const TermPoints& term, Index count) {
+PINNJET_LAZY PINNJET_COLD std::optional<Points> other_points(const TermPoints& term, Index count) {
   if (!term.spec().sampler.has_region()) return {};
   Random random = term.random(TermPoints::validating, 1);
   try {
@@ -41,7 +41,7 @@ inline std::vector<double> mean_squares(const Matrix& r, const Matrix& table) {
 
 /// An integral's squared excess, after `collect`. Many random points show the error of its own
 /// points, and that of a grid where it exceeds their noise.
-PINNJET_COLD inline double squared_excess(LossBase& loss, int k) {
+PINNJET_LAZY PINNJET_COLD double squared_excess(LossBase& loss, int k) {
   constexpr Index count = 40'000;
   const TermSpec& spec = loss.points(k).spec();
   const std::optional<Points> points = other_points(loss.points(k), count);
@@ -60,8 +60,8 @@ struct Sample {
 
 /// About `count` of the pool: half of them evenly, and half where `change` is large, such as in a
 /// shock. An even sample would leave the network free to move there unseen.
-PINNJET_COLD inline Sample sample_by_change(const Points& pool, const Matrix& table,
-                                            const Matrix& change, Index count) {
+PINNJET_LAZY PINNJET_COLD Sample sample_by_change(const Points& pool, const Matrix& table,
+                                                  const Matrix& change, Index count) {
   const std::vector<double> means = mean_squares(change, table);
   std::vector<double> keys(pool.size());
   double total = 0;

@@ -104,7 +104,7 @@ inline constexpr const char* smoothness_name = "(smoothness)";
 
 /// Weighs readings by their stated noise, as nearly as a factor on each point and one on each
 /// column can.
-PINNJET_COLD inline void weigh_by_noise(TermSpec& spec) {
+PINNJET_LAZY PINNJET_COLD void weigh_by_noise(TermSpec& spec) {
   if (spec.noise.size() == 0) return;
   const Matrix precisions = (spec.noise / spec.noise.minCoeff()).array().square().inverse();
   if (precisions.cols() > 1) spec.equation_weights.resize(precisions.cols(), 1);
@@ -179,7 +179,7 @@ class Variations {
 };
 
 /// At most `count` of the points, chosen at random.
-PINNJET_COLD inline Points thinned(const Points& points, Index count, Random& random) {
+PINNJET_LAZY PINNJET_COLD Points thinned(const Points& points, Index count, Random& random) {
   if (points.size() <= count) return points;
   std::vector<Index> rows = random.permutation(points.size());
   rows.resize(count);

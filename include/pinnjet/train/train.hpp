@@ -16,7 +16,7 @@ Report run_loop(F& loss, const Method& method, const TrainOptions& options,
                 Callbacks&&... callbacks) {
   const auto stepper = method.start(loss);
   std::array<Hook, sizeof...(Callbacks)> hooks{hook_for(callbacks)...};
-  return Loop(loss, *stepper, options, hooks).run();
+  return run_steps(loss, *stepper, options, hooks);
 }
 
 /// A silent run in the service of another, which answers for interrupts.
@@ -26,7 +26,7 @@ void run_aside(F& loss, const Method& method, TrainOptions options, Callbacks&&.
   options.quiet = true;
   const auto stepper = method.start(loss);
   std::array<Hook, sizeof...(Callbacks)> hooks{hook_for(callbacks)...};
-  Loop(loss, *stepper, options, hooks).train();
+  run_steps_aside(loss, *stepper, options, hooks);
 }
 
 /// Surrounds what all ranks do together. After an error the others would wait for ever.

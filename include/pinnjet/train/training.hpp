@@ -96,7 +96,7 @@ class Training {
   void hold(std::shared_ptr<void> resource) { held_.push_back(std::move(resource)); }
 
   /// Makes a callback's own state part of `save` and `restore`. Call it from `start`.
-  void keep(std::function<void(const StateVisitor&)> visit) {
+  PINNJET_ONCE void keep(std::function<void(const StateVisitor&)> visit) {
     detail::require(!restored_,
                     "a callback with a state of its own comes after the one that "
                     "restores the run; put the checkpoint last");
@@ -106,7 +106,7 @@ class Training {
   const Points& points(const std::string& term) const { return sampled(term).points(); }
 
   /// Other points of a term's region, which depend on the seed and the step.
-  Points fresh_points(const std::string& term, Index count) const {
+  PINNJET_ONCE Points fresh_points(const std::string& term, Index count) const {
     const detail::TermPoints& points = sampled(term);
     detail::require(points.spec().sampler.has_region(), points.spec().who(),
                     " has fixed points, and no region to draw others from");
@@ -125,14 +125,14 @@ class Training {
   }
 
   /// A term's loss on other points, before its weight.
-  double loss_on(const std::string& term, const Points& at) {
+  PINNJET_ONCE double loss_on(const std::string& term, const Points& at) {
     return loss_.loss_on(loss_.find(term), at);
   }
 
   /// The gradient of one term, times its weight.
   Vector gradient(const std::string& term) { return loss_.gradient_of(loss_.find(term, false)); }
 
-  void set_weight(const std::string& term, double weight) {
+  PINNJET_ONCE void set_weight(const std::string& term, double weight) {
     loss_.require_optimizer("a callback that sets a weight");
     loss_.set_weight(loss_.find(term, false), weight);
     changed_ = true;
@@ -146,7 +146,7 @@ class Training {
   }
 
   /// As many points as before.
-  void set_points(const std::string& term, const Points& points) {
+  PINNJET_ONCE void set_points(const std::string& term, const Points& points) {
     loss_.require_optimizer("a callback that sets points");
     loss_.set_points(loss_.find(term), points);
     changed_ = true;
@@ -163,14 +163,14 @@ class Training {
   const Vector& point_weights(const std::string& term) const { return sampled(term).factors(); }
 
   /// Everything that the run needs to go on as if it had never stopped.
-  State save() {
+  PINNJET_ONCE State save() {
     State state;
     visit(StateVisitor::saving_to(state));
     return state;
   }
 
   /// A state that does not fit is refused, and changes nothing.
-  void restore(const State& state) {
+  PINNJET_ONCE void restore(const State& state) {
     const State before = save();
     try {
       if (solver_.upgrade) {
@@ -199,7 +199,7 @@ class Training {
     return loss_.points(loss_.find(term));
   }
 
-  void visit(const StateVisitor& visitor) {
+  PINNJET_ONCE void visit(const StateVisitor& visitor) {
     loss_.visit(visitor);
     visitor.expect("optimizer", stepper_.name());
     stepper_.visit(visitor.within("optimizer"));

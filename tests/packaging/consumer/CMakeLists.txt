@@ -7,7 +7,7 @@ if(url)
   FetchContent_Declare(pinnjet GIT_REPOSITORY "${url}" GIT_TAG tested)
   FetchContent_MakeAvailable(pinnjet)
 else()
-  find_package(pinnjet 0.1 REQUIRED COMPONENTS native)
+  find_package(pinnjet 0.1 REQUIRED COMPONENTS native compiled)
 endif()
 
 add_executable(consumer main.cpp)
@@ -15,3 +15,9 @@ target_link_libraries(consumer PRIVATE pinnjet::pinnjet)
 
 add_executable(tuned main.cpp) # only its flags are examined
 target_link_libraries(tuned PRIVATE pinnjet::pinnjet pinnjet::native)
+
+if(NOT url) # pinnjet::compiled, built from what was installed
+  add_executable(linked main.cpp)
+  target_link_libraries(linked PRIVATE pinnjet::compiled)
+  set_target_properties(linked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()

@@ -79,7 +79,8 @@ class FlushDenormalsAlone : FlushDenormals {
 };
 
 /// Advice for a build that uses the instruction set `in_use`; empty if there is little to gain.
-inline const char* speed_advice([[maybe_unused]] std::string_view in_use) {
+/// Each file has its own copy, since the answer depends on its compiler.
+static inline const char* speed_advice([[maybe_unused]] std::string_view in_use) {
 #if defined(__CUDACC__)
   return "nvcc compiles pinnjet::Cpu without SIMD; train on the CPU from a .cpp file";
 #elif !defined(__OPTIMIZE__)

@@ -32,7 +32,7 @@ inline bool is_frozen(const std::vector<ParameterBlock>& blocks, Index parameter
 
 /// The plan's linearisation, pruned: a step loses a frozen parameter, and an input that depends on
 /// no other. What has lost both is left out. The rows of a lost input stay, with no components.
-PINNJET_COLD inline Steps linearised(const Plan& plan, const std::vector<ParameterBlock>& blocks) {
+PINNJET_ONCE Steps linearised(const Plan& plan, const std::vector<ParameterBlock>& blocks) {
   Steps linear;
   RowMarks trained(plan.rows);
   const auto take = [&](Step s) {
@@ -54,7 +54,7 @@ PINNJET_COLD inline Steps linearised(const Plan& plan, const std::vector<Paramet
 }
 
 /// The reverse sweep: the transposes of the linear steps, last first.
-PINNJET_COLD inline Steps reversed(Plan& plan, const Steps& linear) {
+PINNJET_ONCE Steps reversed(Plan& plan, const Steps& linear) {
   Steps back;
   RowMarks has_adjoint(plan.rows);
   for (auto i = linear.size(); i-- > 0;) {
@@ -89,7 +89,7 @@ PINNJET_COLD inline Steps reversed(Plan& plan, const Steps& linear) {
 /// A partial is highest if no other contains it. An activation only multiplies such a component by
 /// φ′(z), and a layer by W. So if their adjoints start as multiples c_k g of one vector, they stay
 /// so: the sweep carries g alone, and a gradient takes one product with Σ c_k a_k.
-PINNJET_COLD inline Steps collapsed(const Plan& plan, const Steps& back, Slot seeds, Slot factors) {
+PINNJET_ONCE Steps collapsed(const Plan& plan, const Steps& back, Slot seeds, Slot factors) {
   const auto narrow = [&](Slot& slot) {
     if (slot.components == plan.components()) slot.components = plan.lower + 1;
   };
@@ -111,8 +111,8 @@ PINNJET_COLD inline Steps collapsed(const Plan& plan, const Steps& back, Slot se
 /// row lies plan.rows after it; that of a parameter, or of its gradient, `size` after it. Of the
 /// forward sweep this gives Jv. Of both it gives the Hessian times v (Pearlmutter, 1994), for which
 /// the kernels must be on dual numbers, since their slopes change too.
-PINNJET_COLD inline Steps with_changes(const Plan& plan, const Steps& steps, Index size,
-                                       bool dual_kernels) {
+PINNJET_ONCE Steps with_changes(const Plan& plan, const Steps& steps, Index size,
+                                bool dual_kernels) {
   Steps both;
   const auto change = [&](Step s, bool of_input) {
     const bool of_gradient = s.op == Op::outer || s.op == Op::row_sums;
@@ -144,7 +144,7 @@ PINNJET_COLD inline Steps with_changes(const Plan& plan, const Steps& steps, Ind
 }
 
 /// The forward sweep, in which an activation adds the bias that comes just before it.
-PINNJET_COLD inline Steps with_fused_biases(const Plan& plan) {
+PINNJET_ONCE Steps with_fused_biases(const Plan& plan) {
   Steps fused;
   for (Step s : plan.steps) {
     if (s.op == Op::call && plan.calls[s.table].takes_bias && fused.back().op == Op::shift &&
@@ -167,7 +167,7 @@ struct Program : Plan {
   std::unique_ptr<Kernel> push, pull, collapsed_pull;
 
   /// For a plan whose last step is a residual.
-  PINNJET_COLD void differentiate(const std::vector<ParameterBlock>& blocks) {
+  PINNJET_ONCE void differentiate(const std::vector<ParameterBlock>& blocks) {
     const Slot outputs = steps.back().in;
     Steps network, residual;
     for (const Step& s : linearised(*this, blocks)) {
@@ -181,7 +181,7 @@ struct Program : Plan {
   }
 };
 
-PINNJET_COLD inline std::string listing(const Program& program) {
+PINNJET_ONCE std::string listing(const Program& program) {
   return text("forward:\n", listing(program, program.forward), "back:\n",
               listing(program, program.seed),
               listing(program, program.shorter.empty() ? program.back : program.shorter));

@@ -85,7 +85,7 @@ struct Plan {
 };
 
 /// A step to a line, with each slot as [first row:end]x components.
-PINNJET_COLD inline std::string listing(const Plan& plan, const Steps& steps) {
+PINNJET_ONCE std::string listing(const Plan& plan, const Steps& steps) {
   constexpr const char* names[] = {"",         "product",  "transposed", "shift",
                                    "scale",    "blend",    "gather",     "push",
                                    "pull",     "contract", "spread",     "outer",

@@ -25,7 +25,7 @@ class Recorder {
   Plan& plan;
   Index base = 0;  // where the parameters of the network being built start
 
-  PINNJET_COLD void start_second_pass() {
+  PINNJET_ONCE void start_second_pass() {
     for (Entry& node : nodes_) {
       require(node.readers > 0, "the network's build() makes a node that nothing reads");
     }
@@ -35,7 +35,7 @@ class Recorder {
     plan.calls.clear();
   }
 
-  PINNJET_COLD Node publish(const Slot& slot, bool from_layer) {
+  PINNJET_ONCE Node publish(const Slot& slot, bool from_layer) {
     if (counting_) nodes_.emplace_back();
     require(published_ < std::ssize(nodes_), "the network's build() differs from call to call");
     nodes_[published_].slot = slot;
@@ -46,7 +46,7 @@ class Recorder {
   bool is_from_layer(const Node& node) const { return nodes_[node.id].from_layer; }
 
   /// The node's rows, for one reader alone.
-  PINNJET_COLD Slot take(const Node& node) {
+  PINNJET_ONCE Slot take(const Node& node) {
     require(node.id >= 0 && node.id < published_, "this node is not from this graph");
     Entry& entry = nodes_[node.id];
     entry.readers += counting_ ? 1 : -1;
@@ -54,13 +54,13 @@ class Recorder {
     return emit({Op::blend, plan.allocate(entry.slot.rows), entry.slot});
   }
 
-  PINNJET_COLD Slot emit(const Step& step) {
+  PINNJET_ONCE Slot emit(const Step& step) {
     plan.steps.push_back(step);
     return step.out;
   }
 
   /// Takes over `kernel`. Its result has that many rows, and `stored` more follow for its slopes.
-  PINNJET_COLD Slot call(const char* name, Kernel* kernel, Slot in, Slot other, int rows,
+  PINNJET_ONCE Slot call(const char* name, Kernel* kernel, Slot in, Slot other, int rows,
                          int stored = 0) {
     plan.calls.push_back({name, std::unique_ptr<Kernel>(kernel)});
     const int table = static_cast<int>(plan.calls.size()) - 1;
@@ -68,17 +68,17 @@ class Recorder {
   }
 
   /// The last call's result changes by the product of `slope` and the change of `in`.
-  PINNJET_COLD void by_input(Op product, Slot out, Slot in, Slot slope, bool add) {
+  PINNJET_ONCE void by_input(Op product, Slot out, Slot in, Slot slope, bool add) {
     plan.calls.back().slopes.push_back({product, out, in, slope, add});
   }
 
   /// And by `slope` times the change of one parameter.
-  PINNJET_COLD void by_parameter(Slot out, Slot slope, Index parameter) {
+  PINNJET_ONCE void by_parameter(Slot out, Slot slope, Index parameter) {
     plan.calls.back().slopes.push_back({Op::scale, out, slope, {}, true, 0, parameter, 0});
   }
 
   /// `in` holds the jet φ′(z) after the call, and the jets ∂φ/∂θ_j (z) follow the result.
-  PINNJET_COLD Node activate(Kernel* kernel, const Node& z, int count, Index offset) {
+  PINNJET_ONCE Node activate(Kernel* kernel, const Node& z, int count, Index offset) {
     std::unique_ptr<Kernel> held(kernel);
     const Slot in = take(z);
     const Slot out = call("activation", held.release(), in, {}, in.rows, count * in.rows);
@@ -91,7 +91,7 @@ class Recorder {
     return publish(out, is_from_layer(z) || count > 0);
   }
 
-  PINNJET_COLD Node concatenate(const std::vector<Node>& nodes) {
+  PINNJET_ONCE Node concatenate(const std::vector<Node>& nodes) {
     require(!nodes.empty(), "Graph::concatenate: there are no nodes");
     if (nodes.size() == 1) return nodes[0];
     int width = 0;
@@ -120,8 +120,8 @@ class Recorder {
 
 /// For a `gather`: where each row's list starts and the last ends, then the lists. Row i of a
 /// selection lists entries[i]; transposed, row j lists the places where j was selected.
-PINNJET_COLD inline std::vector<int> row_lists(const std::vector<int>& entries, int width,
-                                               bool transposed) {
+PINNJET_ONCE std::vector<int> row_lists(const std::vector<int>& entries, int width,
+                                        bool transposed) {
   require(!entries.empty(), "Graph::select: no entry is named");
   for (const int i : entries)
     require(i >= 0 && i < width, "there is no output ", i, " among ", width);

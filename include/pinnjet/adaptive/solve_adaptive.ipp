@@ -1,0 +1,21 @@
+// The definitions for solve_adaptive.hpp.
+#pragma once
+
+#include <pinnjet/adaptive/run.hpp>
+#include <pinnjet/adaptive/solve_adaptive.hpp>
+
+namespace pinnjet {
+namespace detail::inline PINNJET_ISA::boxes {
+
+PINNJET_API Attempt attempt(std::vector<Equations> equations, UnknownSet& unknowns,
+                            const SolveOptions& options, std::vector<Hook> hooks) {
+  require_non_negative("SolveOptions: tolerance", options.tolerance);
+  require_positive("SolveOptions: seconds", options.seconds);
+  Run run(std::move(equations), unknowns, options);
+  if (!run.obstacle().empty()) return {{}, run.obstacle(), run.seconds()};
+  Report report = run.solve(std::move(hooks));
+  return {AdaptiveSolution{AdaptiveField(run.slabs()), std::move(report)}, "", run.seconds()};
+}
+
+}  // namespace detail::inline PINNJET_ISA::boxes
+}  // namespace pinnjet

@@ -1,6 +1,6 @@
 #include "command_line.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -16,9 +16,9 @@
 namespace examples {
 namespace {
 
-using pinnjet::detail::fail;
-using pinnjet::detail::require;
-using pinnjet::detail::text;
+using pinnjet::checks::fail;
+using pinnjet::checks::require;
+using pinnjet::checks::text;
 
 template <class T>
 constexpr bool is_list = false;
@@ -108,7 +108,7 @@ T Option::convert(const std::string& word) const {
     } else {
       char* stop = nullptr;
       value = std::strtod(word.c_str(), &stop);
-      require(!word.empty() && stop == end && pinnjet::detail::is_finite(value), name_, " is '",
+      require(!word.empty() && stop == end && pinnjet::checks::is_finite(value), name_, " is '",
               word, "'; it must be a finite number");
     }
     require(!in_range_ || in_range_(static_cast<double>(value)), name_, " is ", word,
@@ -172,7 +172,7 @@ void CommandLine::parse() const {
   }
 }
 
-int detail::run_main(CommandLine line, const std::function<int(CommandLine&)>& body) {
+int run_main(CommandLine line, const std::function<int(CommandLine&)>& body) {
   std::string message;
   try {
     return body(line);

@@ -86,14 +86,12 @@ class CommandLine {
   std::list<Option> options_;
 };
 
-namespace detail {
 int run_main(CommandLine line, const std::function<int(CommandLine&)>& body);
-}
 
 /// Returns main's exit status: that of `body` (0 if it returns nothing), or 1 if it throws.
 template <std::invocable<CommandLine&> Body>
 int run_main(int argc, char** argv, const std::string& description, Body body) {
-  return detail::run_main({description, {argv, argv + argc}}, [&](CommandLine& line) {
+  return run_main(CommandLine{description, {argv, argv + argc}}, [&](CommandLine& line) {
     if constexpr (std::is_void_v<std::invoke_result_t<Body, CommandLine&>>) {
       body(line);
       return 0;

@@ -4,7 +4,7 @@
 #include "panel_script.hpp"
 #include "process.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <algorithm>
 #include <cstdio>
@@ -12,8 +12,8 @@
 
 namespace examples {
 
-using pinnjet::detail::require;
-using pinnjet::detail::text;
+using pinnjet::checks::require;
+using pinnjet::checks::text;
 
 Panel& Panel::line(std::string label, Values x, Values y, const Style& style) {
   return add({Kind::line, std::move(label), std::move(x), std::move(y), style});

@@ -1,6 +1,6 @@
 #include "files.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <unistd.h>
 
@@ -14,8 +14,8 @@
 namespace examples {
 
 using pinnjet::FileError;
-using pinnjet::detail::fail;
-using pinnjet::detail::require;
+using pinnjet::checks::fail;
+using pinnjet::checks::require;
 
 void prepare_directory(const std::string& directory) {
   require(!directory.empty(), "the output folder's name is empty");

@@ -1,6 +1,6 @@
 #include "json.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <nlohmann/json.hpp>
 
@@ -9,8 +9,8 @@
 
 namespace examples {
 
-using pinnjet::detail::fail;
-using pinnjet::detail::require;
+using pinnjet::checks::fail;
+using pinnjet::checks::require;
 using Document = nlohmann::ordered_json;
 
 struct JsonCodec {

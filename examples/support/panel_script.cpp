@@ -1,6 +1,6 @@
 #include "panel_script.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 namespace examples {
 namespace {
 
-using pinnjet::detail::text;
+using pinnjet::checks::text;
 using Range = PanelScript::Range;
 
 // Okabe and Ito's colours, which stay apart under colour blindness, with a darker yellow.
@@ -89,7 +89,7 @@ Range cover(const Values& values, const Axis& axis, double margin) {
   const auto scaled = [&](double v) { return axis.log ? std::log10(v) : v; };
   const auto unscaled = [&](double v) { return axis.log ? std::pow(10.0, v) : v; };
   for (const auto& end : {axis.min, axis.max}) {
-    pinnjet::detail::require(!end || can_show(*end, axis.log), "the axis '", axis.label,
+    pinnjet::checks::require(!end || can_show(*end, axis.log), "the axis '", axis.label,
                              "' cannot end at ", end.value_or(0));
   }
   double low = std::numeric_limits<double>::infinity();

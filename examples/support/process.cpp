@@ -1,6 +1,6 @@
 #include "process.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <spawn.h>
 #include <sys/wait.h>
@@ -18,8 +18,8 @@ namespace examples {
 namespace {
 
 using pinnjet::Error;
-using pinnjet::detail::fail;
-using pinnjet::detail::require;
+using pinnjet::checks::fail;
+using pinnjet::checks::require;
 
 std::vector<char*> as_argv(std::vector<std::string>& arguments) {
   std::vector<char*> argv;

@@ -1,6 +1,6 @@
 #include "raster.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 namespace examples {
 namespace {
 
-using pinnjet::detail::require;
+using pinnjet::checks::require;
 
 constexpr double blank = std::numeric_limits<double>::quiet_NaN();
 

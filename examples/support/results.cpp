@@ -2,7 +2,7 @@
 
 #include "files.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <sys/utsname.h>
 
@@ -13,8 +13,8 @@
 namespace examples {
 namespace {
 
-using pinnjet::detail::fail;
-using pinnjet::detail::require;
+using pinnjet::checks::fail;
+using pinnjet::checks::require;
 
 std::string cpu_model() {
   std::ifstream info("/proc/cpuinfo");

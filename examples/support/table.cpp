@@ -1,6 +1,6 @@
 #include "table.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <algorithm>
 #include <iostream>
@@ -37,7 +37,7 @@ Table::Table(std::string title, std::vector<std::string> headings) : title_(std:
 }
 
 void Table::add_row(const std::vector<Cell>& cells) {
-  pinnjet::detail::require(cells.size() == rows_[0].size(), "a row of the table '", title_,
+  pinnjet::checks::require(cells.size() == rows_[0].size(), "a row of the table '", title_,
                            "' has ", cells.size(), " cells; it must have ", rows_[0].size());
   std::vector<std::string>& row = rows_.emplace_back();
   for (const Cell& cell : cells) row.push_back(cell.text);

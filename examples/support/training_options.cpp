@@ -3,14 +3,14 @@
 #include "files.hpp"
 #include "process.hpp"
 
-#include <pinnjet/core/error.hpp>
+#include <pinnjet/core/checks.hpp>
 
 #include <algorithm>
 
 namespace examples {
 namespace {
 
-using pinnjet::detail::require;
+using pinnjet::checks::require;
 
 [[noreturn]] void switch_backend(const std::string& backend, std::vector<std::string> arguments) {
   const std::string suffix = "-cuda";

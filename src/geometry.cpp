@@ -1,6 +1,7 @@
 // Shapes, meshes and samplers.
 #include <pinnjet/geometry/ball.ipp>
 #include <pinnjet/geometry/boundary.ipp>
+#include <pinnjet/geometry/custom.ipp>
 #include <pinnjet/geometry/grid.ipp>
 #include <pinnjet/geometry/mesh.ipp>
 #include <pinnjet/geometry/operations.ipp>

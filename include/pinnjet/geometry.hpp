@@ -3,6 +3,7 @@
 
 #include <pinnjet/geometry/ball.hpp>
 #include <pinnjet/geometry/boundary.hpp>
+#include <pinnjet/geometry/custom.hpp>
 #include <pinnjet/geometry/grid.hpp>
 #include <pinnjet/geometry/operations.hpp>
 #include <pinnjet/geometry/point_cloud.hpp>

@@ -13,8 +13,11 @@ enum { x, t };
 template <class Real>
 struct Burgers {
   using Needs = pj::Partials<pj::D<t>, pj::D<x, x>>;
+  PINNJET_HD static auto highest_terms(const auto& u) {
+    return pj::d<t>(u) - Real(0.01 / pj::pi<>) * pj::d<x, x>(u);
+  }
   PINNJET_HD auto operator()(const auto& /*at*/, const auto& u) const {
-    return pj::d<t>(u) + pj::value(u) * pj::d<x>(u) - Real(0.01 / pj::pi<>) * pj::d<x, x>(u);
+    return highest_terms(u) + pj::value(u) * pj::d<x>(u);
   }
 };
 

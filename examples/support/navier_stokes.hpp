@@ -23,6 +23,12 @@ struct Flow {
   double lambda_1 = 1;     ///< on convection
   double lambda_2 = 0.01;  ///< the viscosity
 
+  auto highest_terms(const auto& psi) const requires(!Learned) {
+    using pj::d;
+    return std::array{d<y, t>(psi) - lambda_2 * (d<x, x, y>(psi) + d<y, y, y>(psi)),
+                      d<x, t>(psi) - lambda_2 * (d<x, x, x>(psi) + d<x, y, y>(psi))};
+  }
+
   PINNJET_HD auto operator()(const auto& at, const auto& out) const {
     if constexpr (Learned) {
       return residuals(at, out, at.unknown(0), at.unknown(1));

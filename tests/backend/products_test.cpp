@@ -28,8 +28,8 @@ TEMPLATE_TEST_CASE("the three products of a layer are right at any shape", "", f
   using T = TestType;
   pj::Random random(3);
   for (int trial = 0; trial < 60; ++trial) {
-    const pj::Index rows = 1 + random.below(trial == 0 ? 600 : 40);
-    const pj::Index depth = trial == 1 ? 530 : 1 + random.below(40);
+    const pj::Index rows = 1 + random.below(trial == 0 ? 600 : 70);
+    const pj::Index depth = trial == 1 ? 530 : 1 + random.below(70);
     const pj::Index columns = pj::Cpu::granule<T> * (trial == 2 ? 140 : 1 + random.below(8));
     const pj::Index stride = pj::Cpu::stride<T>(columns);
     INFO(rows << " x " << depth << " x " << columns);

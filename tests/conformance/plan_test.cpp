@@ -56,6 +56,82 @@ struct Branching {
   }
 };
 
+/// Two equations, which hold four highest partials in two combinations unless one is astray.
+struct Mixed {
+  using Needs = pj::Partials<pj::D<x, x>, pj::D<x, t>, pj::D<t, t, t>, pj::Laplacian<x, t>>;
+  static constexpr int outputs = 2;
+  double small = 1e-7;
+  int astray = 0;
+
+  PINNJET_HD auto operator()(const auto& at, const auto& u) const {
+    const auto first = pj::d<x, t>(u[0]) + small * pj::d<t, t, t>(u[0]);
+    const auto second = pj::d<x, x>(u[1]) - 3 * pj::d<x, t>(u[1]);
+    auto extra = 0 * first;
+    if (astray == 1) extra = pj::laplacian(u[0]) * pj::laplacian(u[0]) * pj::laplacian(u[0]);
+    if (astray == 2 && at[x] > 0.9) extra = 1e-9 * pj::d<t, t, t>(u[1]);
+    return std::array{pj::value(u[1]) * first + pj::d<t, t>(u[0]) + extra,
+                      sin(second) + at[t] * first * pj::d<x>(u[1])};
+  }
+};
+
+struct DeclaredMixed : Mixed {
+  auto highest_terms(const auto& u) const {
+    return std::array{pj::d<x, t>(u) + small * pj::d<t, t, t>(u),
+                      pj::d<x, x>(u) - 3 * pj::d<x, t>(u)};
+  }
+};
+
+struct DeclaredBurgers : Burgers {
+  double scale = 1;
+  auto highest_terms(const auto& u) const {
+    return scale * (pj::d<t>(u) - 0.01 / pj::pi<> * pj::d<x, x>(u));
+  }
+};
+
+struct Damp {
+  PINNJET_HD auto operator()(const auto& at, const auto& u) const {
+    return sin(at[x] * at[t]) * u * u;
+  }
+};
+
+/// The loss and gradient, and then the weights after a step that uses the Jacobian.
+template <pj::Network Net, pj::Residual R>
+pj::Vector outcome(Net net, const R& residual) {
+  pj::Problem problem(
+      pj::interior("pde", pj::uniform(pj::Box({-1.0, 0.0}, {1.0, 1.0}), 90), residual));
+  pj::Vector gradient;
+  const double loss = pj::Objective(net, problem).loss_and_gradient(gradient);
+  pj::train(net, problem, pj::LevenbergMarquardt{.damping = 1},
+            {.steps = 1, .validate = false, .quiet = true});
+  pj::Vector all(1 + 2 * gradient.size());
+  all << loss, gradient, weights_of(net);
+  return all;
+}
+
+TEST_CASE("declared highest terms shorten the forward sweep and change no result") {
+  using Net =
+      pj::ModifiedMlp<double, pj::AdaptiveSlope<pj::Tanh>, pj::NoPreconditioner, TestBackend>;
+  const auto net = pj::constrained(
+      Net({2, 4, 4, 1}, {}, {.inputs = pj::Inputs(pj::Box({-1.0, 0.0}, {1.0, 1.0}))}), Damp{});
+  CHECK(distance(outcome(net, DeclaredBurgers{}), outcome(net, Burgers{})) < 1e-12);
+  CHECK(distance(outcome(Gated(2), DeclaredMixed{}), outcome(Gated(2), Mixed{})) < 1e-12);
+
+  Gated plain;
+  pj::Problem problem(pj::interior("pde", pj::Matrix(pj::Matrix::Ones(1, 2)), DeclaredBurgers{}));
+  CHECK_THAT(pj::Objective(plain, problem).plan("pde"), says("]x3 ") && !says("]x4"));
+}
+
+TEST_CASE("highest terms that are not the residual's are refused") {
+  for (const int astray : {1, 2}) {
+    CHECK_THROWS_WITH(outcome(Gated(2), DeclaredMixed{{.astray = astray}}),
+                      says("'pde' depends on its highest partials in another way"));
+  }
+  for (const double scale : {0.0, double{NAN}}) {
+    CHECK_THROWS_WITH(outcome(Gated(), DeclaredBurgers{{}, scale}),
+                      says("entry 0 of highest_terms(u)"));
+  }
+}
+
 TEST_CASE("gradients are right whichever blocks are frozen") {
   for (int mask = 0; mask < 63; ++mask) {
     INFO(mask);

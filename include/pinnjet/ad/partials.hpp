@@ -156,9 +156,7 @@ inline constexpr bool is_partials<Partials<Requests...>> = true;
 
 /// P in the tangent pass, where each component has its change beside it.
 template <class P>
-struct Tangent : P {
-  using Plain = P;
-};
+struct Tangent : P {};
 template <class P>
 inline constexpr bool is_partials<Tangent<P>> = true;
 
@@ -167,8 +165,21 @@ inline constexpr bool is_tangent = false;
 template <class P>
 inline constexpr bool is_tangent<Tangent<P>> = true;
 
+/// P where only `Count` combinations of its highest partials are carried through a network.
+template <class P, int Count>
+struct Combined : P {};
+template <class P, int Count>
+inline constexpr bool is_partials<Combined<P, Count>> = true;
+
+template <class P>
+inline constexpr int combinations = 0;
+template <class P, int Count>
+inline constexpr int combinations<Combined<P, Count>> = Count;
+
+template <class... Requests>
+Partials<Requests...> plain_base(const Partials<Requests...>&);
 template <class Q>
-using PlainOf = typename std::conditional_t<is_tangent<Q>, Q, Tangent<Q>>::Plain;
+using PlainOf = decltype(plain_base(std::declval<Q>()));
 
 template <class Axes>
 struct OverAxes;

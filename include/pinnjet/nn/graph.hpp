@@ -33,8 +33,8 @@ class Graph {
                     inputs.dimension(), " coordinates but there are ", coordinates.width);
     const Slot in = take_coordinates("embed", coordinates);
     engine_.features.push_back(detail::to_backend(engine_.backend, inputs.features()));
-    auto* kernel =
-        new Kernel<detail::FeatureKernel<T, detail::PlainOf<P>>>({engine_.features.back().data()});
+    auto* kernel = new Kernel<detail::FeatureKernel<T, detail::WithoutChanges<P>>>(
+        {engine_.features.back().data()});
     return to_.publish(to_.call("features", kernel, in, {}, inputs.size()), false);
   }
 
@@ -256,13 +256,14 @@ PINNJET_COLD Program record(const Net& net, Engine<T, B>& engine, const Ports& p
   Program program;
   program.places.assign(row_layout<Plain>.places, row_layout<Plain>.places + P::size);
   program.lower = row_layout<Plain>.lower;
+  program.components = stored_size<P>;
   Recorder recorder(program);
   Graph<T, B, P> graph(recorder, engine);
   for (int pass = 0; pass < 2; ++pass) {
     if (pass == 1) recorder.start_second_pass();
     std::vector<Node> results(ports.members);
     for (int member = 0; member < ports.members; ++member) {
-      auto* kernel = new KernelOn<T, B, SeedKernel<T, Plain>>(
+      auto* kernel = new KernelOn<T, B, SeedKernel<T, WithoutChanges<P>>>(
           {member * ports.dimension, ports.members * ports.dimension});
       const Slot seeds = recorder.call("coordinates", kernel, {}, {}, ports.dimension);
       const Node out = build_outputs(net, graph, recorder.publish(seeds, false), ports.outputs);

@@ -69,7 +69,8 @@ class Evaluator : public Engine<T, B> {
   PINNJET_COLD void add(Net& net, const Term<R, Unknowns, Members>& term, TermPoints& points,
                         const UnknownSet& unknowns, const Ranks& ranks) {
     using P = typename NeedsOf<R>::Type;
-    using Q = std::conditional_t<Dual, Tangent<P>, P>;
+    using Q = std::conditional_t<Dual, Tangent<P>, decltype(carried_for<P>(term.residual()))>;
+    using Slopes = WithoutChanges<Q>;
     using Code = ResidualKernel<T, R, Unknowns, Q>;
     const TermSpec& spec = points.spec();
     const TileRows& rows = points.rows();
@@ -79,6 +80,12 @@ class Evaluator : public Engine<T, B> {
               Code::outputs / Members, " of the network's ", net.outputs(),
               " outputs; say which with on_outputs({...}), or set the residual's `outputs`");
       program = record<Q>(net, *this, {rows.dimension, Members, rows.normals > 0, spec.outputs});
+      if constexpr (combinations < Q >> 0) {
+        const std::vector<double> mixing = mixing_of<Q>(term.residual());
+        program.mixing =
+            mixings_.emplace_back(to_backend(backend, std::vector<T>(mixing.begin(), mixing.end())))
+                .data();
+      }
     } catch (const InvalidArgument& error) {
       fail(spec.who(), ": ", error.what());
     }
@@ -89,10 +96,11 @@ class Evaluator : public Engine<T, B> {
       code.maps[k] = {spec.unknowns[k], offsets[k]};
     }
     append_residual(program, new KernelOn<T, B, Code>(code), Code::equations, offsets);
-    program.push.reset(new KernelOn<T, B, SlopeKernel<T, P, Op::push>>({}));
-    program.pull.reset(new KernelOn<T, B, SlopeKernel<T, P, Op::pull>>({}));
-    if constexpr (!Dual && P::size >= row_layout<P>.lower + 2) {
-      program.collapsed_pull.reset(new KernelOn<T, B, SlopeKernel<T, P, Op::collapsed_pull>>({}));
+    program.push.reset(new KernelOn<T, B, SlopeKernel<T, Slopes, Op::push>>({}));
+    program.pull.reset(new KernelOn<T, B, SlopeKernel<T, Slopes, Op::pull>>({}));
+    if constexpr (!Dual && stored_size<Q> >= row_layout<P>.lower + 2) {
+      program.collapsed_pull.reset(
+          new KernelOn<T, B, SlopeKernel<T, Slopes, Op::collapsed_pull>>({}));
     }
     program.differentiate(net.parameters().blocks());
     keep(std::move(program), points, ranks);
@@ -121,7 +129,7 @@ class Evaluator : public Engine<T, B> {
   void for_each_tile(T* gradient, Chosen chosen, Work work) {
     const int workers = backend.workers();
     const int count = static_cast<int>(terms.size());
-    const auto cost = [&](int k) { return chosen(k) ? terms[k].program.components() : 0; };
+    const auto cost = [&](int k) { return chosen(k) ? terms[k].program.components : 0; };
     Index total = 0;
     for (int k = 0; k < count; ++k) total += cost(k) * terms[k].count;
     backend.on_workers([&](int worker) {
@@ -201,6 +209,7 @@ class Evaluator : public Engine<T, B> {
 
   Index copies_, size_;
   Buffer<B, T> shares_;
+  std::vector<Buffer<B, T>> mixings_;
 };
 
 }  // namespace pinnjet::detail

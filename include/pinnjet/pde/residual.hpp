@@ -3,6 +3,7 @@
 //   struct Heat {
 //     using Needs = Partials<D<t>, D<x, x>>;   // optional; the value alone by default
 //     static constexpr int outputs = 1;        // optional; for more, u is a std::array of jets
+//     auto highest_terms(const auto& u) const;  // optional; see highest_terms.hpp
 //     PINNJET_HD auto operator()(const auto& at, const auto& u) const;   // one number, or an array
 //   };
 //
@@ -10,7 +11,7 @@
 // call therefore gives the residual and all the slopes that start the reverse sweep.
 #pragma once
 
-#include <pinnjet/nn/engine/operands.hpp>
+#include <pinnjet/pde/highest_terms.hpp>
 #include <pinnjet/pde/unknown.hpp>
 
 #include <array>
@@ -39,7 +40,15 @@ inline constexpr int outputs_of<R> = R::outputs;
 enum class Reduction { squares, energy, integral };
 
 /// What a worker gathers for one term: its sum, then a mark for each kind of read out of range.
-enum Record { record_sum, bad_coordinate, bad_normal, bad_data, bad_unknown, record_size };
+enum Record {
+  record_sum,
+  bad_coordinate,
+  bad_normal,
+  bad_data,
+  bad_unknown,
+  bad_highest,
+  record_size
+};
 
 /// A term's numbers in the backend's memory, where they may change under a recorded step.
 struct TermScalars {
@@ -119,7 +128,7 @@ auto result_of(const R& residual, const At& at, const U& u) {
 }
 
 /// Its result is followed by the slopes of each equation in all outputs, and then by those of all
-/// equations in each unknown. Q is the residual's set of partials, or the Tangent of that.
+/// equations in each unknown. Q is the residual's set of partials: plain, Combined or Tangent.
 template <class T, class R, int Unknowns, class Q = typename NeedsOf<R>::Type>
 struct ResidualKernel {
   using P = PlainOf<Q>;
@@ -165,11 +174,19 @@ struct ResidualKernel {
       const S r = as_number(item(result, e));
       on.template put<T, Q>(on.out.at(e, point), r.component(0));
       PINNJET_UNROLL
-      for (int i = 0; i < seeds + Unknowns; ++i) {
-        const int row = i < seeds ? equations + e * outputs + i / P::size
-                                  : equations * (1 + outputs + i - seeds) + e;
-        const int place = i < seeds ? place_of<P>(i % P::size) : 0;
-        on.template put<T, Q>(on.out.at(row, place * on.out.points + point), r.component(1 + i));
+      for (int j = 0; j < outputs; ++j) {
+        Jet<N, P> slopes;
+        PINNJET_UNROLL
+        for (int c = 0; c < P::size; ++c) slopes.component(c) = r.component(1 + j * P::size + c);
+        on.template set<T, Q>(on.out, equations + e * outputs + j, point, slopes, true);
+        if constexpr (combinations < Q >> 0) {
+          if (!are_as_declared<Q>(on, slopes)) on.record[bad_highest] = 1;
+        }
+      }
+      PINNJET_UNROLL
+      for (int k = 0; k < Unknowns; ++k) {
+        on.template put<T, Q>(on.out.at(equations * (1 + outputs + k) + e, point),
+                              r.component(1 + seeds + k));
       }
     }
   }

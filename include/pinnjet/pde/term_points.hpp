@@ -55,6 +55,9 @@ class TermPoints {
             " columns; add them with with_data(...)");
     require(record[bad_unknown] == 0, who, " reads at.unknown(k) beyond its ",
             spec_.unknowns.size(), " unknowns; name them with learning(...)");
+    require(record[bad_highest] == 0, who,
+            " depends on its highest partials in another way than "
+            "through highest_terms(u); correct that member or remove it");
   }
 
   Random random(Purpose purpose, Index step) const {

@@ -167,19 +167,58 @@ PINNJET_INLINE void add_lane_sums(Index count, Term term, T* out, Index step) {
   }
 }
 
-/// W += out inᵀ, for a row-major W with room for one more pack after its end.
+/// w[i · a_step + j · b_step] += a(i) · b(j), for `Rows` rows of `a` from `first` on and all of
+/// `b`.
+template <int Rows, class T>
+[[gnu::noinline]] void add_dots(const Block<T> a, Index first, const Block<T> b, T* w, Index a_step,
+                                Index b_step) {
+  using V = Pack<T>;
+  constexpr int width = pack_width<T>;
+  constexpr int across = Rows * 4 > patch_rows * patch_packs - 4 ? 2 : 4;
+  constexpr int count = (Rows * across + width - 1) / width * width;
+  for (Index row = 0; row < b.rows; row += across) {
+    V sums[count];
+    const T* from[across];
+    PINNJET_UNROLL
+    for (int k = 0; k < count; ++k) sums[k] = 0;
+    PINNJET_UNROLL
+    for (int j = 0; j < across; ++j) from[j] = b.at(std::min(row + j, b.rows - 1), 0);
+    Index column = 0;
+    do {
+      PINNJET_UNROLL
+      for (int k = 0; k < Rows * across; ++k) {
+        sums[k] = multiply_add(load<V>(a.at(first + k / across, column)),
+                               load<V>(from[k % across] + column), sums[k]);
+      }
+    } while ((column += width) < b.columns());
+    T totals[count];
+    PINNJET_UNROLL
+    for (int k = 0; k < count; k += width) {
+      if constexpr (width > 1) sums[k] = lane_sums(sums + k);
+      store(totals + k, sums[k]);
+    }
+    PINNJET_UNROLL
+    for (int k = 0; k < Rows * across; ++k) {
+      if (row + k % across < b.rows)
+        w[(first + k / across) * a_step + (row + k % across) * b_step] += totals[k];
+    }
+  }
+}
+
+/// W += out inᵀ, for a row-major W with room for one more pack after its end. Between narrow layers
+/// dot products cost less than a transpose with its padding.
 template <class T>
 void add_outer(const Block<T> out, const Block<T> in, T* w, T* scratch) {
   const Index columns = in.columns();
-  if (2 * std::min(in.rows, out.rows) < pack_width<T>) {  // a first or last layer: dot products
+  if (std::min(in.rows, out.rows) < 32) {
     const bool few_inputs = in.rows < out.rows;
     const Block<T>& few = few_inputs ? in : out;
     const Block<T>& many = few_inputs ? out : in;
-    for (Index j = 0; j < few.rows; ++j) {
-      add_lane_sums(
-          many.rows, [&](Index i) { return partial_dot(many.at(i, 0), few.at(j, 0), columns); },
-          w + (few_inputs ? j : j * in.rows), few_inputs ? in.rows : 1);
-    }
+    const Index few_step = few_inputs ? 1 : in.rows, many_step = few_inputs ? in.rows : 1;
+    Index row = 0;
+    for (; row + 4 <= few.rows; row += 4) add_dots<4>(few, row, many, w, few_step, many_step);
+    for (; row + 2 <= few.rows; row += 2) add_dots<2>(few, row, many, w, few_step, many_step);
+    if (row < few.rows) add_dots<1>(few, row, many, w, few_step, many_step);
     return;
   }
   // The last pack of a row runs on into the next one, and adds the transpose's zeros to it.

@@ -80,7 +80,7 @@ class Workspaces {
  public:
   /// Makes room for the tiles of a plan; with 2 `copies`, for their changes too.
   PINNJET_COLD void reserve(int workers, const Plan& plan, Index per_tile, Index copies = 1) {
-    const Index columns = plan.components() * per_tile;
+    const Index columns = plan.components * per_tile;
     buffers_.resize(Index{2} * workers);
     for (Index i = 0; i < std::ssize(buffers_); ++i) {
       const Index size = i % 2 == 0 ? copies * plan.rows * B::template stride<T>(columns)
@@ -92,8 +92,8 @@ class Workspaces {
   }
 
   Frame<T> frame(Index worker, const Plan& plan, const Block<const T>& tile, const T* x) const {
-    const Index stride = B::template stride<T>(plan.components() * tile.points);
-    return {{buffers_[2 * worker].data(), plan.rows, tile.points, plan.components(), stride},
+    const Index stride = B::template stride<T>(plan.components * tile.points);
+    return {{buffers_[2 * worker].data(), plan.rows, tile.points, plan.components, stride},
             tile,
             buffers_[2 * worker + 1].data(),
             x};
@@ -117,7 +117,7 @@ class Engine {
   /// Makes room to run `plan` on that many points, and returns the size of its tiles.
   Index reserve(const Plan& plan, Index points, Index copies = 1) {
     const Index per_tile = backend.template tile_points<T>(
-        {copies * plan.rows, plan.components(), std::max<Index>(points, 1)});
+        {copies * plan.rows, plan.components, std::max<Index>(points, 1)});
     workspaces.reserve(backend.workers(), plan, per_tile, copies);
     return per_tile;
   }
@@ -182,6 +182,7 @@ class Engine {
                            own == nullptr ? f.parameters : own,
                            s.bias < 0 ? nullptr : f.parameters + s.bias,
                            factors,
+                           static_cast<const T*>(program.mixing),
                            f.record,
                            program.rows * out.stride,
                            f.size,

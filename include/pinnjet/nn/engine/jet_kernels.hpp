@@ -1,18 +1,20 @@
-// The kernels that depend on the partials. Q is a set of them, or its Tangent.
+// The kernels that depend on the partials. Q is a set of them: plain, Combined or Tangent.
 //
 // If a = φ(z) as jets, then δa = φ′(z) δz as a product of jets. So a kernel leaves its slopes as
 // jets, and every adjoint is the same transposed product.
 #pragma once
 
 #include <pinnjet/nn/activation.hpp>
+#include <pinnjet/nn/engine/linear_kernels.hpp>
 #include <pinnjet/nn/engine/operands.hpp>
 #include <pinnjet/nn/inputs.hpp>
 
 namespace pinnjet::detail {
 
 /// Coordinates as jets. Along the normal, each moves at the rate of its component of the normal.
-template <class T, class P>
+template <class T, class Q>
 struct SeedKernel {
+  using P = PlainOf<Q>;
   int coordinates, normals;  // their first rows in the tile
 
   template <class V>
@@ -22,7 +24,7 @@ struct SeedKernel {
     if constexpr (constexpr int c = position<P, D<normal>>; c >= 0) {
       jet.component(c) = load<V>(on.tile.at(normals + row, point));
     }
-    on.template set<V, P>(on.out, row, point, jet);
+    on.template set<V, Q>(on.out, row, point, jet);
   }
 };
 
@@ -151,34 +153,29 @@ struct TransformKernel {
 };
 
 /// `Op::push`, `Op::pull` or `Op::collapsed_pull`.
-template <class T, class P, Op How>
+template <class T, class Q, Op How>
 struct SlopeKernel {
-  static constexpr int lower = row_layout<P>.lower;
-  static constexpr bool collapsed = How == Op::collapsed_pull;
+  static constexpr int size = stored_size<Q>;
+  static constexpr int shared = How == Op::collapsed_pull ? row_layout<PlainOf<Q>>.lower : size;
+  static constexpr int written = shared < size ? shared + 1 : size;
 
   template <class V>
   PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
     const Index points = on.in.points;
-    const Jet<V, P> slope = on.template jet<V, P>(on.other, row, point);
-    Jet<V, P> in;
+    const auto slope = on.template jet<V, Q>(on.other, row, point);
+    V in[size], out[size];
     PINNJET_UNROLL
-    for (int c = 0; c < P::size; ++c) {
-      const int place = place_of<P>(c);
-      const bool shared = collapsed && place >= lower;
-      in.component(c) = load<V>(on.in.at(row, (shared ? lower : place) * points + point));
-      if (shared) in.component(c) *= load<V>(on.factors + place * points + point);
+    for (int c = 0; c < size; ++c) {
+      in[c] = load<V>(on.in.at(row, (c < shared ? c : shared) * points + point));
+      if (c >= shared) in[c] *= load<V>(on.factors + c * points + point);
     }
-    const Jet<V, P> result = How == Op::push ? slope * in : transposed_product(slope, in);
+    const auto jet = on.template unpack<Q>(in, How != Op::push);
+    on.template pack<Q>(How == Op::push ? slope * jet : transposed_product(slope, jet), out,
+                        How != Op::push);
     PINNJET_UNROLL
-    for (int c = 0; c < P::size; ++c) {
-      const int place = place_of<P>(c);
-      if (collapsed && place > lower) continue;
-      V entry = result.component(c);
-      if (collapsed && place == lower) {
-        entry = value(slope) * load<V>(on.in.at(row, lower * points + point));
-      }
-      T* const to = on.out.at(row, place * points + point);
-      store(to, on.add ? load<V>(to) + entry : entry);
+    for (int c = 0; c < written; ++c) {
+      if (c == shared) out[c] = value(slope) * load<V>(on.in.at(row, c * points + point));
+      give(on.out.at(row, c * points + point), out[c], on.add);
     }
   }
 };

@@ -39,9 +39,17 @@ PINNJET_INLINE int place_of(int c) {
   return place_among<P>(c, UpTo<P::size>{});
 }
 
+/// How many numbers a row holds for each point.
+template <class Q>
+inline constexpr int stored_size =
+    combinations<Q> == 0 ? Q::size : row_layout<PlainOf<Q>>.lower + combinations<Q>;
+
 /// A kernel for Tangent<P> works on dual numbers, whose second part is a change.
 template <class V, class Q>
 using NumberFor = std::conditional_t<is_tangent<Q>, Dual<V>, V>;
+
+template <class Q>
+using WithoutChanges = std::conditional_t<is_tangent<Q>, PlainOf<Q>, Q>;
 
 template <class T>
 struct Operands {
@@ -50,6 +58,7 @@ struct Operands {
   const T* parameters = nullptr;  // the step's own, or else all
   const T* bias = nullptr;
   const T* factors = nullptr;                    // the c_k of a collapsed sweep
+  const T* mixing = nullptr;                     // C, then Eᵀ; see `unpack`
   double* record = nullptr;                      // where a residual reports
   Index entry_change = 0, parameter_change = 0;  // from a number to its change
   bool add = false;
@@ -79,25 +88,60 @@ struct Operands {
     return number;
   }
 
+  /// A row may hold y = C h in place of the highest partials h. All h with the same y give the same
+  /// y after any step, so a kernel takes h = E y, where C E = 1. Adjoints go by the transposes.
+  template <class Q, class N>
+  PINNJET_INLINE Jet<N, PlainOf<Q>> unpack(const N* stored, bool adjoint = false) const {
+    constexpr int count = combinations<Q>, first = stored_size<Q> - count;
+    Jet<N, PlainOf<Q>> jet;
+    PINNJET_UNROLL
+    for (int c = 0; c < Q::size; ++c) {
+      const int place = place_of<PlainOf<Q>>(c);
+      if (place < first) jet.component(c) = stored[place];
+      PINNJET_UNROLL
+      for (int i = 0; i < count; ++i) {
+        if (place < first) continue;
+        const N part = mixing[(adjoint ? i : count + i) * Q::size + c] * stored[first + i];
+        jet.component(c) = i == 0 ? part : jet.component(c) + part;
+      }
+    }
+    return jet;
+  }
+
+  template <class Q, class N>
+  PINNJET_INLINE void pack(const Jet<N, PlainOf<Q>>& jet, N* stored, bool adjoint = false) const {
+    constexpr int count = combinations<Q>, first = stored_size<Q> - count;
+    PINNJET_UNROLL
+    for (int c = 0; c < Q::size; ++c) {
+      const int place = place_of<PlainOf<Q>>(c);
+      if (place < first) stored[place] = jet.component(c);
+      PINNJET_UNROLL
+      for (int i = 0; i < count; ++i) {
+        if (place < first) continue;
+        const N part = mixing[(adjoint ? count + i : i) * Q::size + c] * jet.component(c);
+        stored[first + i] = place == first ? part : stored[first + i] + part;
+      }
+    }
+  }
+
   /// S is a NumberFor<V, Q>, or a dual type over it with no dual parts yet.
   template <class V, class Q, class S = NumberFor<V, Q>>
   PINNJET_INLINE Jet<S, PlainOf<Q>> jet(const Block<T>& block, Index row, Index point) const {
-    Jet<S, PlainOf<Q>> result;
+    S stored[stored_size<Q>];
     PINNJET_UNROLL
-    for (int c = 0; c < Q::size; ++c) {
-      result.component(c) =
-          get<V, Q>(block.at(row, place_of<PlainOf<Q>>(c) * block.points + point));
-    }
-    return result;
+    for (int c = 0; c < stored_size<Q>; ++c)
+      stored[c] = get<V, Q>(block.at(row, c * block.points + point));
+    return unpack<Q>(stored);
   }
 
   template <class V, class Q>
   PINNJET_INLINE void set(const Block<T>& block, Index row, Index point,
-                          const Jet<NumberFor<V, Q>, PlainOf<Q>>& jet) const {
+                          const Jet<NumberFor<V, Q>, PlainOf<Q>>& jet, bool adjoint = false) const {
+    NumberFor<V, Q> stored[stored_size<Q>];
+    pack<Q>(jet, stored, adjoint);
     PINNJET_UNROLL
-    for (int c = 0; c < Q::size; ++c) {
-      put<V, Q>(block.at(row, place_of<PlainOf<Q>>(c) * block.points + point), jet.component(c));
-    }
+    for (int c = 0; c < stored_size<Q>; ++c)
+      put<V, Q>(block.at(row, c * block.points + point), stored[c]);
   }
 };
 

@@ -91,7 +91,7 @@ PINNJET_ONCE Steps reversed(Plan& plan, const Steps& linear) {
 /// so: the sweep carries g alone, and a gradient takes one product with Σ c_k a_k.
 PINNJET_ONCE Steps collapsed(const Plan& plan, const Steps& back, Slot seeds, Slot factors) {
   const auto narrow = [&](Slot& slot) {
-    if (slot.components == plan.components()) slot.components = plan.lower + 1;
+    if (slot.components == plan.components) slot.components = plan.lower + 1;
   };
   Steps fewer{{Op::collapse, seeds, seeds, factors}};
   for (Step s : back) {
@@ -165,6 +165,7 @@ struct Program : Plan {
   Steps shorter;  // `back`, collapsed; empty where that saves nothing
   Slot factors;   // the c_k of that
   std::unique_ptr<Kernel> push, pull, collapsed_pull;
+  const void* mixing = nullptr;  // for their `Operands`
 
   /// For a plan whose last step is a residual.
   PINNJET_ONCE void differentiate(const std::vector<ParameterBlock>& blocks) {
@@ -175,7 +176,7 @@ struct Program : Plan {
     }
     seed = reversed(*this, residual);
     back = reversed(*this, network);
-    if (components() < lower + 2 || back.empty()) return;
+    if (components < lower + 2 || back.empty()) return;
     factors = allocate(1);
     shorter = collapsed(*this, back, outputs, factors);
   }

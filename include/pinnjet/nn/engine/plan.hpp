@@ -72,15 +72,13 @@ struct Plan {
   std::vector<Call> calls;
   std::vector<int> places;  // where in a row each component of a jet is
   int lower = 0;            // how many of those come before the highest partials
-  int rows = 0, widest = 0;
+  int components = 0, rows = 0, widest = 0;
   Slot output;
-
-  int components() const { return static_cast<int>(places.size()); }
 
   Slot allocate(int count) {
     widest = count > widest ? count : widest;
     rows += count;
-    return {rows - count, count, components()};
+    return {rows - count, count, components};
   }
 };
 

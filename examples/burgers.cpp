@@ -15,8 +15,11 @@ constexpr double nu = 0.01 / pj::pi<>;
 
 struct Burgers {
   using Needs = pj::Partials<pj::D<t>, pj::D<x, x>>;
+  PINNJET_HD static auto highest_terms(const auto& u) {
+    return pj::d<t>(u) - double{nu} * pj::d<x, x>(u);
+  }
   PINNJET_HD auto operator()(const auto& /*at*/, const auto& u) const {
-    return pj::d<t>(u) + pj::value(u) * pj::d<x>(u) - double{nu} * pj::d<x, x>(u);
+    return highest_terms(u) + pj::value(u) * pj::d<x>(u);
   }
 };
 
@@ -62,6 +65,9 @@ TestSet exact_solution() {
 }
 
 void run(CommandLine& line) {
+  std::string inputs = "protocol";
+  line.option("--inputs", inputs, "What the first layer sees; the paper does not say")
+      .choices({"protocol", "scaled", "unit"});
   const TrainingOptions options = parse_training_options(
       line, {.name = "burgers",
              .models = PaperModels::names(),
@@ -81,8 +87,12 @@ void run(CommandLine& line) {
         }).weighted(paper ? 1 : 10));
   };
 
-  const auto study =
-      train_all<PaperModels>(options, protocol_for(options.protocol, domain), test, make_problem);
+  Protocol protocol = protocol_for(options.protocol, domain);
+  if (inputs != "protocol") {  // to [−1, 1], or to its upper half
+    protocol.architecture.options.inputs =
+        pj::Inputs(inputs == "scaled" ? domain : pj::Box({-3.0, -1.0}, {1.0, 1.0}));
+  }
+  const auto study = train_all<PaperModels>(options, protocol, test, make_problem);
   if (!study) return;
   study->print("Burgers, " + options.protocol + " protocol", {{"tanh", 9.8e-3, 4.1e-2, 53},
                                                               {"gaussian", 1.6e-3, 1.2e-2, 93},

@@ -15,8 +15,9 @@ constexpr double wave = 30 * pj::pi<>;
 /// The forcing is each point's one data column.
 struct Equation {
   using Needs = pj::Partials<pj::D<t>, pj::D<x, x>>;
+  PINNJET_HD static auto highest_terms(const auto& u) { return pj::d<t>(u) - pj::d<x, x>(u); }
   PINNJET_HD auto operator()(const auto& at, const auto& u) const {
-    return pj::d<t>(u) - pj::d<x, x>(u) - at.data();
+    return highest_terms(u) - at.data();
   }
 };
 

@@ -53,14 +53,24 @@ double Study::median(const std::string& model, const std::string& key) const {
 }
 
 void Study::print(const std::string& title, const std::vector<PaperRow>& paper) const {
-  std::vector<std::string> headings{"model", "seeds", "loss", "rel_l2", "squared", "seconds"};
+  std::vector<std::string> headings{"model",   "seeds", "loss", "rel_l2",
+                                    "squared", "least", "most", "seconds"};
   if (!paper.empty()) headings.insert(headings.end(), {"paper: loss", "squared", "GPU seconds"});
   Table table(title, headings);
   for (const Run* run : typical()) {
     const double error = median(run->model, "rel_l2");
-    std::vector<Table::Cell> cells{
-        run->model, of(run->model).size(), median(run->model, "loss"),
-        error,      error * error,         fixed(median(run->model, "seconds"), 1)};
+    Values squares;
+    for (const Run* same : of(run->model))
+      squares.push_back(std::pow(rank_of(same->number("rel_l2")), 2));
+    const auto [least, most] = std::minmax_element(squares.begin(), squares.end());
+    std::vector<Table::Cell> cells{run->model,
+                                   of(run->model).size(),
+                                   median(run->model, "loss"),
+                                   error,
+                                   error * error,
+                                   *least,
+                                   *most,
+                                   fixed(median(run->model, "seconds"), 1)};
     for (const PaperRow& row : paper) {
       if (row.model != run->model) continue;
       cells.insert(cells.end(),

@@ -26,12 +26,13 @@
 #define PINNJET_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-// Set-up and bookkeeping. They are optimised for size, which takes less time to compile.
+// Set-up and bookkeeping. They are optimised for size, which takes less time to compile. If
+// pinnjet::compiled holds one, a program must call it, and not inline it.
+#if defined(PINNJET_COMPILED) && !defined(__CUDACC__)
+#define PINNJET_COLD __attribute__((cold, noinline))
+#else
 #define PINNJET_COLD __attribute__((cold))
-
-// Makes a template of what has no use for a parameter. A compiler generates the templates that an
-// inline function calls even if nothing calls that function, but not those that a template calls.
-#define PINNJET_LAZY template <class = void>
+#endif
 
 // A header's .ipp file defines what does not depend on the user's types. The header includes it,
 // unless the program links pinnjet::compiled, which defines PINNJET_COMPILED and holds those files.

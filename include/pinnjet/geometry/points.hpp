@@ -22,7 +22,7 @@ struct Points {
   int dimension() const { return static_cast<int>(coordinates.cols()); }
 
   /// The points at `rows`, in that order.
-  Points select(const std::vector<Index>& rows) const {
+  PINNJET_ONCE Points select(const std::vector<Index>& rows) const {
     for (const Index row : rows) {
       detail::require(row >= 0 && row < size(), "Points::select: there is no row ", row, " among ",
                       size(), " points");

@@ -127,7 +127,7 @@ class Inputs {
   }
 
   /// Each feature as a formula in x0, x1, …; empty for the default.
-  std::string name() const {
+  PINNJET_ONCE std::string name() const {
     std::ostringstream out;
     out.imbue(std::locale::classic());
     out.precision(12);

@@ -35,6 +35,29 @@ Linear add_linear(Parameters<T>& parameters, const std::string& name, WeightSite
 
 namespace detail {
 
+struct PerceptronLayer {
+  Linear linear;
+  ParameterBlock trained{};
+};
+
+PINNJET_ONCE void require_widths(const std::vector<int>& widths, const Inputs& inputs) {
+  require(widths.size() >= 2, "a network needs at least two widths, its inputs and outputs; ",
+          widths.size(), " were given");
+  for (const int width : widths) require_at_least("a layer's width", width, 1);
+  require(inputs.size() == 0 || inputs.size() == widths.front(), "the first width is ",
+          widths.front(), " but the inputs make ", inputs.size(), " features");
+}
+
+PINNJET_ONCE std::string describe_perceptron(const char* kind, const std::vector<int>& widths,
+                                             const std::string& activation,
+                                             const std::string& preconditioner,
+                                             const Inputs& inputs) {
+  std::string result = text(kind, " ", widths.front());
+  for (std::size_t k = 1; k < widths.size(); ++k) result += text("-", widths[k]);
+  result += text(", activation ", activation, ", preconditioner ", preconditioner);
+  return inputs.size() == 0 ? result : text(result, ", inputs ", inputs.name());
+}
+
 /// What the perceptrons share: their widths, and layers of the form φ(P W h + b).
 template <class Derived, class T, class A, class Pre, class B>
 class Perceptron : public NetworkBase<Derived, T, B> {
@@ -49,7 +72,7 @@ class Perceptron : public NetworkBase<Derived, T, B> {
   std::vector<SlopeRecovery> slope_recovery() const {
     if constexpr (requires { activation_.recovery; }) {
       SlopeRecovery term{{}, activation_.recovery};
-      for (const Layer& layer : layers_) {
+      for (const PerceptronLayer& layer : layers_) {
         if (!layer.trained.shape.empty()) term.offsets.push_back(layer.trained.offset);
       }
       if (term.weight > 0 && !term.offsets.empty()) return {term};
@@ -63,11 +86,7 @@ class Perceptron : public NetworkBase<Derived, T, B> {
                           const NetworkOptions& options, const std::vector<std::string>& branches)
       : widths_(std::move(widths)), activation_(activation), inputs_(options.inputs) {
     validate(activation);
-    require(widths_.size() >= 2, "a network needs at least two widths, its inputs and outputs; ",
-            widths_.size(), " were given");
-    for (const int width : widths_) require_at_least("a layer's width", width, 1);
-    require(inputs_.size() == 0 || inputs_.size() == widths_.front(), "the first width is ",
-            widths_.front(), " but the inputs make ", inputs_.size(), " features");
+    require_widths(widths_, inputs_);
     Random random(options.seed);
     for (int k = 0; k < depth(); ++k) add_layer(text(k), k, options.init, random);
     for (const std::string& name : branches) add_layer(name, 0, options.init, random);
@@ -84,10 +103,7 @@ class Perceptron : public NetworkBase<Derived, T, B> {
   int depth() const { return static_cast<int>(widths_.size()) - 1; }
 
   PINNJET_COLD std::string describe(const char* kind) const {
-    std::string result = text(kind, " ", widths_.front());
-    for (int k = 1; k <= depth(); ++k) result += text("-", widths_[k]);
-    result += text(", activation ", name_of(activation_), ", preconditioner ", name_of(Pre{}));
-    return inputs_.size() == 0 ? result : text(result, ", inputs ", inputs_.name());
+    return describe_perceptron(kind, widths_, name_of(activation_), name_of(Pre{}), inputs_);
   }
 
   /// The numbers in `describe`.
@@ -106,18 +122,13 @@ class Perceptron : public NetworkBase<Derived, T, B> {
   template <class G>
   Node layer(G& graph, int k, Node h) const {
     const bool inner = k > 0 && k + 1 < depth();
-    const Layer& here = layers_[k];
+    const PerceptronLayer& here = layers_[k];
     const Node z = inner ? graph.dense(here.linear, h, Pre{}) : graph.dense(here.linear, h);
     return k + 1 == depth() ? z : graph.activate(activation_, z, here.trained);
   }
 
  private:
   friend const Inputs& inputs_of(const Perceptron& net) { return net.inputs_; }
-
-  struct Layer {
-    Linear linear;
-    ParameterBlock trained{};
-  };
 
   PINNJET_COLD void add_layer(const std::string& name, int k, const Initializer& init,
                               Random& random) {
@@ -134,7 +145,7 @@ class Perceptron : public NetworkBase<Derived, T, B> {
   std::vector<int> widths_;
   A activation_;
   Inputs inputs_;
-  std::vector<Layer> layers_;
+  std::vector<PerceptronLayer> layers_;
 };
 
 }  // namespace detail

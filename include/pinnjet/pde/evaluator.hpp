@@ -106,7 +106,7 @@ class Evaluator : public Engine<T, B> {
     keep(std::move(program), points, ranks);
   }
 
-  void send_points(int k, TermPoints& points) {
+  [[gnu::noinline]] void send_points(int k, TermPoints& points) {
     terms[k].tiles.fill(backend, points.active_table(), terms[k].first, terms[k].weight_row);
   }
 

@@ -20,7 +20,7 @@ struct AdaptiveResampling {
   double floor = 1;
   int candidates = 10;  ///< for each point
 
-  void start(Training& training) const {
+  PINNJET_ONCE void start(Training& training) const {
     training.fresh_points(term, 1);  // a term without a region is refused before any work
     for (const TermLoss& other : training.terms()) {
       detail::require(other.name != term || other.squared, "AdaptiveResampling: term '", term,
@@ -34,7 +34,7 @@ struct AdaptiveResampling {
 
   bool due(Index step) const { return step > 0 && step % every == 0; }
 
-  void prepare(Training& training) const {
+  PINNJET_ONCE void prepare(Training& training) const {
     const Index count = training.points(term).size();
     const Points pool = training.fresh_points(term, candidates * count);
     Vector keys = training.point_losses(term, pool);

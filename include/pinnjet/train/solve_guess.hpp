@@ -32,7 +32,7 @@ PINNJET_COLD void fit_at_guess(InUnits<B>& net, const Variations<B>& variations,
 /// The level of Hψ = Eψ that is nearest to a guess g has the least ‖(H − g)ψ‖ / ‖ψ‖. Training may
 /// be caught at another, so the least is also sought among the changes that the network can make,
 /// by inverse iteration.
-template <Backend B>
+template <Backend B, class Matrix = pinnjet::Matrix, class Vector = pinnjet::Vector>
 class NearestLevel {
  public:
   PINNJET_COLD NearestLevel(const InUnits<B>& net, const Variations<B>& variations,

@@ -40,7 +40,8 @@ PINNJET_LAZY struct Readings {
     for (Index e = 0; e < std::ssize(spec.equation_weights); ++e) {
       weights.col(e) *= spec.equation_weights[e];
     }
-    if (spec.noise.size() > 0) noise = spec.noise.replicate(1, misfits.cols() / spec.noise.cols());
+    const Matrix& stated = spec.noise;
+    if (stated.size() > 0) noise = stated.replicate(1, misfits.cols() / stated.cols());
   }
 
   bool is_stated() const { return noise.size() > 0; }

@@ -18,7 +18,7 @@ namespace pinnjet::detail {
 
 /// How many standard deviations the likeness of neighbouring misfits exceeds chance by, or 0 if it
 /// is slight. Noise has none; a model that does not suit the readings has.
-PINNJET_LAZY PINNJET_COLD double pattern_in(const Matrix& points, const Vector& misfits) {
+PINNJET_LAZY PINNJET_COLD double pattern_in(const Matrix& points, const pinnjet::Vector& misfits) {
   const Vector extent = points.colwise().maxCoeff() - points.colwise().minCoeff();
   const Index stride = 1 + points.rows() / 1000;
   double products = 0, squares = 0, count = 0;
@@ -38,7 +38,7 @@ PINNJET_LAZY PINNJET_COLD double pattern_in(const Matrix& points, const Vector& 
   return products > squares / 2 ? products / squares * std::sqrt(count) : 0;
 }
 
-template <Backend B>
+template <Backend B, class Matrix = pinnjet::Matrix, class Vector = pinnjet::Vector>
 class Statistics {
  public:
   PINNJET_COLD explicit Statistics(Linearisation<B>& linear) : linear_(linear) {
@@ -84,7 +84,7 @@ class Statistics {
   /// term's own size is let pass: that is the fit's own error.
   PINNJET_COLD std::string misfit(double slight) const {
     for (const Observed& term : terms_) {
-      const Readings<>& readings = term.readings;
+      const Readings<Matrix>& readings = term.readings;
       const TermPoints& points = loss().points(term.k);
       if (term.k == smoothness_term(loss())) continue;
       if (readings.is_stated()) {
@@ -129,7 +129,7 @@ class Statistics {
  private:
   struct Observed {
     int k;
-    Readings<> readings;
+    Readings<Matrix> readings;
     Matrix roots{};    // an entry of the loss's vector over its misfit
     Matrix noise{};    // stated or estimated
     double spare = 0;  // the number of readings, less the degrees of freedom that they fix
@@ -140,7 +140,7 @@ class Statistics {
   /// The degrees of freedom are the trace of J M⁻¹ Jᵀ. Reading i joins probe i mod 48, with a
   /// random sign, so the trace is exact for few readings.
   PINNJET_COLD void estimate_noise(Observed& term) {
-    const Readings<>& readings = term.readings;
+    const Readings<Matrix>& readings = term.readings;
     const Index points = readings.misfits.rows(), size = readings.misfits.size();
     term.roots = (readings.weights / static_cast<double>(points)).cwiseSqrt();
     term.spare = readings.count();

@@ -46,7 +46,7 @@ PINNJET_LAZY PINNJET_COLD double squared_excess(LossBase& loss, int k) {
   const TermSpec& spec = loss.points(k).spec();
   const std::optional<Points> points = other_points(loss.points(k), count);
   if (!points) return loss.terms()[k].loss;
-  const Vector parts = loss.point_losses(k, *points) * spec.sampler.measure();
+  const Vector parts = Vector(loss.point_losses(k, *points)) * spec.sampler.measure();
   const double noise = (parts.array() - parts.mean()).matrix().norm() / count;
   const double beyond = std::abs(parts.mean() - spec.integral) - 4 * noise;
   return std::max(loss.terms()[k].loss, beyond > 0 ? beyond * beyond : 0);
@@ -61,7 +61,7 @@ struct Sample {
 /// About `count` of the pool: half of them evenly, and half where `change` is large, such as in a
 /// shock. An even sample would leave the network free to move there unseen.
 PINNJET_LAZY PINNJET_COLD Sample sample_by_change(const Points& pool, const Matrix& table,
-                                                  const Matrix& change, Index count) {
+                                                  const pinnjet::Matrix& change, Index count) {
   const std::vector<double> means = mean_squares(change, table);
   std::vector<double> keys(pool.size());
   double total = 0;

@@ -12,6 +12,12 @@
 #include <string>
 #include <vector>
 
+// Makes a template of what has no use for a parameter, so that it costs nothing unless it is
+// called. A compiler works out the templates that an inline function uses even if nothing calls it,
+// and even in a template it works out Eigen's expressions unless their operands depend on a
+// parameter.
+#define PINNJET_LAZY template <class Matrix = pinnjet::Matrix, class Vector = pinnjet::Vector>
+
 namespace pinnjet::detail {
 
 /// A perceptron whose outputs each get a scale and an offset. Those are a frozen layer, so a
@@ -106,7 +112,8 @@ inline constexpr const char* smoothness_name = "(smoothness)";
 /// column can.
 PINNJET_LAZY PINNJET_COLD void weigh_by_noise(TermSpec& spec) {
   if (spec.noise.size() == 0) return;
-  const Matrix precisions = (spec.noise / spec.noise.minCoeff()).array().square().inverse();
+  const Matrix& noise = spec.noise;
+  const Matrix precisions = (noise / noise.minCoeff()).array().square().inverse();
   if (precisions.cols() > 1) spec.equation_weights.resize(precisions.cols(), 1);
   Matrix rows = Matrix::Zero(precisions.rows(), 1);
   for (Index e = 0; e < precisions.cols(); ++e) {

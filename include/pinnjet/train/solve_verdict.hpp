@@ -49,7 +49,7 @@ inline double roughly(double value) {
   return is_finite(value / unit) ? std::round(value / unit) * unit : value;
 }
 
-template <Backend B>
+template <Backend B, class Matrix = pinnjet::Matrix, class Vector = pinnjet::Vector>
 class Examination {
  public:
   PINNJET_COLD Examination(const InUnits<B>& net, const Variations<B>& variations,

@@ -93,7 +93,7 @@ class WeightBank {
   /// Whether `pull_back` and `project` leave the optimiser with the loss's true gradient.
   bool exact() const { return exact_; }
 
-  void prepare(B& backend, const T* parameters) {
+  [[gnu::noinline]] void prepare(B& backend, const T* parameters) {
     for (Entry& entry : entries_) {
       entry.used = parameters + entry.offset;
       if (entry.divide != nullptr) {

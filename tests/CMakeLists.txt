@@ -61,7 +61,11 @@ pinnjet_precompiled(tests_header LINK test_support Catch2::Catch2
 foreach(folder IN LISTS folders)
   file(GLOB sources ${folder}/*_test.cpp)
   pinnjet_including(unit ${folder}.cpp ${sources})
-  add_catch_test(${folder} test_${folder} SOURCES "${unit}")
+  set(header_only "")
+  if(folder STREQUAL "geometry") # which looks into the .ipp files
+    set(header_only HEADER_ONLY)
+  endif()
+  add_catch_test(${folder} test_${folder} SOURCES "${unit}" ${header_only})
   list(APPEND programs $<TARGET_FILE:test_${folder}>)
 endforeach()
 add_test(NAME shared_data

@@ -26,6 +26,7 @@ pinnjet_program(test_mistakes GROUP tests SOURCES flags/mistakes.cpp)
 add_test(NAME mistakes_mended COMMAND test_mistakes)
 set_tests_properties(mistakes_mended PROPERTIES LABELS unit)
 add_mistake_test(std_function 1 "without std::")
+add_mistake_test(adaptive_left_out 1 "needs #include <pinnjet/adaptive.hpp>")
 add_mistake_test(outputs_indexed 1 "u is one output")
 add_mistake_test(outputs_unpacked 6 "If it is a system") # the compiler objects to each name first
 

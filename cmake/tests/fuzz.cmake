@@ -9,7 +9,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  pinnjet_program(fuzz_${name} GROUP tests SOURCES "${source}" FILE fuzz/${name} LINK test_support)
+  pinnjet_program(fuzz_${name} GROUP tests SOURCES "${source}" FILE fuzz/${name} LINK test_support
+                  HEADER_ONLY) # so that the fuzzer sees the parsers' branches
   target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=20000 -max_total_time=10)

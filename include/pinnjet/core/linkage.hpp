@@ -43,8 +43,6 @@ inline bool note_allocator(bool by_nvcc, bool eigens_own) {
   std::_Exit(EXIT_FAILURE);
 }
 
-namespace {
-
 #if defined(__CUDACC__)
 constexpr bool is_nvcc = true;
 #else
@@ -52,9 +50,7 @@ constexpr bool is_nvcc = false;
 #endif
 constexpr bool eigens_own_malloc = EIGEN_DEFAULT_ALIGN_BYTES > 0 && !EIGEN_MALLOC_ALREADY_ALIGNED;
 
-[[maybe_unused]] const bool allocator_is_noted = note_allocator(is_nvcc, eigens_own_malloc);
-
-}  // namespace
+[[maybe_unused]] static const bool allocator_is_noted = note_allocator(is_nvcc, eigens_own_malloc);
 
 #if defined(PINNJET_COMPILED)
 

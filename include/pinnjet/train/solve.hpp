@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -290,6 +291,16 @@ template <Backend B = Cpu, LossTerm... Terms, Callback... Callbacks>
 Solution<B> solve(Problem<Terms...>&& problem, const SolveOptions& options = {},
                   Callbacks&&... callbacks) {
   return pinnjet::solve<B>(problem, options, callbacks...);
+}
+
+/// Any call prefers the real one, so this only says where that is.
+template <class P, class... Callbacks>
+Solution<> solve_adaptive(const P& /*problem*/, const SolveOptions& /*options*/ = {},
+                          const Callbacks&... /*callbacks*/) {
+  static_assert(
+      sizeof(P) == 0,
+      "solve_adaptive needs #include <pinnjet/adaptive.hpp>, and a Problem that is not const");
+  std::abort();
 }
 
 }  // namespace pinnjet

@@ -2,6 +2,8 @@
 // them only if it asks for them.
 #pragma once
 
+#include <pinnjet/nn/piratenet.hpp>
+#include <pinnjet/optim/gauss_newton.hpp>
 #include <pinnjet/optim/muon.hpp>
 #include <pinnjet/optim/soap.hpp>
 #include <pinnjet/optim/weight_decay.hpp>

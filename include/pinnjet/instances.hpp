@@ -35,7 +35,7 @@
   PINNJET_DENSE_INSTANCE(prefix, T, none);                                                  \
   PINNJET_DENSE_INSTANCE(prefix, T, bfgs);                                                  \
   PINNJET_DENSE_INSTANCE(prefix, T, broyden);                                               \
-  prefix template class GaussNewton<T, Cpu>;                                                \
+  prefix template class GaussNewton<Loss<T, Cpu>>;                                          \
   }
 
 #define PINNJET_SOLVE_INSTANCES(prefix)                                                 \

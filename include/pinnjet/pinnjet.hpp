@@ -12,11 +12,11 @@
 #include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/optim/first_order.hpp>
 #include <pinnjet/optim/lbfgs.hpp>
+#include <pinnjet/optim/levenberg_marquardt.hpp>
 #include <pinnjet/optim/sequence.hpp>
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/pde/objective.hpp>
 #include <pinnjet/pde/tokens.hpp>
-#include <pinnjet/train/levenberg_marquardt.hpp>
 #include <pinnjet/train/marching.hpp>
 #include <pinnjet/train/progress.hpp>
 #include <pinnjet/train/resampling.hpp>

@@ -171,6 +171,25 @@ class Trainer:
                 step()
         return flat(p)
 
+    def gauss_newton(self, start: Blocks) -> list[float]:
+        """Half of each step, with a damping of the loss, by a dense solve."""
+        p, trained = copy_of(start)
+
+        def entries() -> Tensor:
+            parts = residuals(mlp, p, self.inside, self.edge)
+            return torch.cat([part / math.sqrt(len(part)) for part in parts])
+
+        for _ in range(STEPS):
+            r = entries()
+            rows = [torch.autograd.grad(e, trained, retain_graph=True) for e in r]
+            j = torch.stack([torch.cat([g.flatten() for g in row]) for row in rows])
+            with torch.no_grad():
+                d = torch.linalg.solve(j.T @ j + (r @ r) * torch.eye(j.shape[1]), j.T @ r)
+                for w, part in zip(trained, d.split([w.numel() for w in trained])):
+                    w -= part.reshape(w.shape) / 2
+            assert entries().norm() < r.norm(), "the damping would have been raised"
+        return flat(p)
+
 
 def mlp_start() -> Blocks:
     """No matrix's sides differ by more than 1, so SOAP's first eigenvectors are unique."""
@@ -214,6 +233,7 @@ def main() -> None:
         "soap": trainer.run(mlp, start, soap),
         "one_sided_soap": trainer.run(mlp, start, lambda p: soap(p, widest=2)),
         "attention": trainer.run(mlp, start, adam, attention=True),
+        "gauss_newton": trainer.gauss_newton(start),
         "pirate_start": flat(pirate),
     }
     target = -(math.pi * trainer.inside[:, :1]).sin()

@@ -35,6 +35,42 @@ struct RmsProp {
   }
 };
 
+/// x ← x + α tanh(W x + b), twice. Each α is trained, and starts at 0.
+template <class T, pj::Backend B>
+class GatedResidual : public pj::NetworkBase<GatedResidual<T, B>, T, B> {
+ public:
+  GatedResidual(int inputs, int width) : inputs_(inputs) {
+    pj::Parameters<T>& all = this->parameters();
+    pj::Random random(0);
+    first_ = pj::add_linear(all, "first", {inputs, width}, pj::XavierNormal{}, random);
+    for (const std::string name : {"a", "b"}) {
+      layers_.push_back(pj::add_linear(all, name, {width, width}, pj::XavierNormal{}, random));
+      alphas_.push_back(all.add(name + ".alpha", {1}));
+    }
+    last_ = pj::add_linear(all, "last", {width, 1}, pj::XavierNormal{}, random);
+  }
+
+  int inputs() const { return inputs_; }
+  int outputs() const { return 1; }
+  std::string name() const { return "gated residual"; }
+
+  template <pj::PartialSet P>
+  pj::Node build(pj::Graph<T, B, P>& graph, pj::Node coordinates) const {
+    pj::Node x = graph.dense(first_, coordinates);
+    for (std::size_t k = 0; k < layers_.size(); ++k) {
+      const pj::Node h = graph.activate(pj::Tanh{}, graph.dense(layers_[k], x));
+      x = graph.add(graph.scale(h, alphas_[k]), x);
+    }
+    return graph.dense(last_, x);
+  }
+
+ private:
+  int inputs_;
+  pj::Linear first_, last_;
+  std::vector<pj::Linear> layers_;
+  std::vector<pj::ParameterBlock> alphas_;
+};
+
 /// Favours the points whose loss is above a running mean over all points.
 struct AboveAverage {
   double boost = 4;

@@ -54,6 +54,18 @@ TEST_CASE("a blockwise optimiser keeps the last good weights") {
   CHECK(weights_of(net) == weights_of(again));
 }
 
+TEST_CASE("Levenberg-Marquardt leaves frozen parameters out of its system") {
+  TestMlp<> net({2, 60, 60, 1});
+  const pj::LevenbergMarquardt method{.space = pj::Space::parameters, .memory = 50'000'000};
+  const pj::TrainOptions options{.steps = 3, .compute = {.threads = 1}, .quiet = true};
+  CHECK_THROWS_WITH(pj::train(net, burgers(), method, options), says("on 3901 parameters"));
+  net.parameters().freeze("1");
+  const TestMlp<> before = net;
+  CHECK(pj::train(net, burgers(), method, options).steps == 3);
+  CHECK(net.parameters()["1.weight"] == before.parameters()["1.weight"]);
+  CHECK(net.parameters()["2.weight"] != before.parameters()["2.weight"]);
+}
+
 TEST_CASE("the baselines name a setting that they refuse") {
   TestMlp<> net({2, 9, 9, 1});
   const auto run = [&](const auto& method, auto... callbacks) {
@@ -65,6 +77,8 @@ TEST_CASE("the baselines name a setting that they refuse") {
   CHECK_THROWS_WITH(run(pj::Muon{.narrowest = 10}), says("all would follow AdamW"));
   CHECK_THROWS_WITH(run(pj::Soap{.rate = 0}), says("SOAP: rate is 0"));
   CHECK_THROWS_WITH(run(pj::Soap{.every = 0}), says("SOAP: every is 0"));
+  CHECK_THROWS_WITH(run(pj::MatrixFreeGaussNewton{.rate = 2}), says("GaussNewton: rate is 2"));
+  CHECK_THROWS_WITH(run(pj::MatrixFreeGaussNewton{.probes = 0}), says("GaussNewton: probes is 0"));
 
   const auto attention = pj::weigh_points("pde", pj::ResidualAttention{});
   CHECK_THROWS_WITH(run(pj::Adam{}, pj::weigh_points("pde", pj::ResidualAttention{.decay = 1})),

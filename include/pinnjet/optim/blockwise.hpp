@@ -1,7 +1,6 @@
 // An optimiser from a rule that moves one block of parameters, given its gradient.
 #pragma once
 
-#include <pinnjet/backend/dense.hpp>
 #include <pinnjet/optim/optimizer.hpp>
 
 namespace pinnjet {

@@ -4,7 +4,7 @@
 // state. Between steps that state always holds the loss and the gradient at the current point.
 #pragma once
 
-#include <pinnjet/backend/backend.hpp>
+#include <pinnjet/backend/dense.hpp>
 #include <pinnjet/core/checks.hpp>
 #include <pinnjet/nn/parameters.hpp>
 
@@ -25,6 +25,24 @@ enum class Stop {
   requested,     ///< by a callback
 };
 
+/// `GramMatrix<B>(n, n)` has its lower triangle at `block().at(row, column)`.
+template <Backend B>
+using GramMatrix = detail::DenseMatrix<B>;
+
+/// A loss as r·r at the point x, and J = ∂r/∂θ. Its columns are the parameters that are not frozen.
+template <class J, class T, class B>
+concept Linearisation = requires(J& j, T* x, double* v, const GramMatrix<B>& gram) {
+  { j.entries() + j.parameters() } -> std::same_as<Index>;  // its rows on this rank, and columns
+  j.residuals(x, v);
+  j.times(x, v, v);
+  j.transpose_times(x, v, v);    // summed over the ranks
+  j.parameter_gram(x, gram);     // JᵀJ, likewise
+  j.residual_gram(x, gram);      // JJᵀ
+  j.displace(1.0, v, x);         // x += length · v
+  j.rescale(x, v, 1.0, 1.0, v);  // lets `solve` choose the units of its unknowns for a damping
+  { j.work_bytes() } -> std::same_as<double>;  // what a Gram matrix needs beside itself
+};
+
 /// A function to minimise. Every pointer is into the backend's memory, and `evaluate` only queues
 /// work: its result is at `loss()` once that is fetched.
 template <class F>
@@ -36,6 +54,7 @@ concept ObjectiveFunction = Backend<typename F::BackendType> &&
   { f.point() } -> std::same_as<typename F::Scalar*>;  // the optimiser moves this
   f.evaluate(vector, vector);                          // at a point, into a gradient
   { f.loss() } -> std::same_as<const double*>;
+  { f.linearisation() } -> Linearisation<typename F::Scalar, typename F::BackendType>;
   f.project(vector);  // after a step
   { f.has_exact_gradient() } -> std::same_as<bool>;
   { f.needs_host() } -> std::same_as<bool>;  // whether `evaluate` waits for the backend

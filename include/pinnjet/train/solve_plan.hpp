@@ -2,7 +2,8 @@
 #pragma once
 
 #include <pinnjet/nn/mlp.hpp>
-#include <pinnjet/train/levenberg_marquardt.hpp>
+#include <pinnjet/optim/levenberg_marquardt.hpp>
+#include <pinnjet/pde/jacobian.hpp>
 #include <pinnjet/train/solve_variation.hpp>
 #include <pinnjet/train/training.hpp>
 

@@ -1,0 +1,210 @@
+// Damped Gauss–Newton, with geodesic acceleration (Transtrum and Sethna, arXiv 1201.5885).
+//
+// For a loss r·r the step is v + a/2, where (JᵀJ + λ) v = −Jᵀ r, and a solves the same system with
+// the second derivative of r along v in the place of r. So it bends with the valley that it
+// follows. With fewer residuals than parameters it uses (JᵀJ + λ)⁻¹ Jᵀ = Jᵀ (JJᵀ + λ)⁻¹.
+#pragma once
+
+#include <pinnjet/core/ranks.hpp>
+#include <pinnjet/optim/vectors.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <string>
+
+namespace pinnjet {
+
+/// Where the linear system is solved.
+enum class Space {
+  smaller,     ///< whichever of the two is smaller; under MPI, that of the parameters
+  parameters,  ///< with JᵀJ
+  residuals,   ///< with JJᵀ, the neural tangent kernel
+};
+
+struct LevenbergMarquardt {
+  double damping = 1e-3;  ///< λ at the first step, over the trace of JᵀJ; at most 1
+  bool geodesic = true;
+  double tolerance = 0;  ///< stops when the gradient's norm is at most this
+  Space space = Space::smaller;
+  std::size_t memory = 0;  ///< the bytes that it may use; 0 is half of the backend's
+
+  static constexpr const char* name = "Levenberg-Marquardt";
+
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const;
+};
+
+namespace detail {
+
+template <ObjectiveFunction F>
+class GaussNewton final : public Stepper {
+  using T = typename F::Scalar;
+  using B = typename F::BackendType;
+  using Vector = Buffer<B, double>;
+
+ public:
+  PINNJET_COLD GaussNewton(const LevenbergMarquardt& settings, F& function)
+      : settings_(settings), f_(function) {}
+
+  std::string name() const override { return LevenbergMarquardt::name; }
+
+  void restart() override {
+    loss_ = loss_at(f_.point());
+    outcome_ = {is_finite(loss_) ? Stop::running : Stop::non_finite};
+  }
+
+  void step() override {
+    if (outcome_.reason == Stop::running && linearise() && advance()) return;
+    loss_at(f_.point());
+    ++outcome_.steps_undone;
+  }
+
+  Outcome poll() override { return outcome_; }
+
+  PINNJET_COLD void visit(const StateVisitor& visitor) override {
+    visitor.scalar("damping", damping_);
+    require_non_negative("the saved damping", damping_);
+  }
+
+ private:
+  /// Checks the settings before anything large is allocated.
+  PINNJET_COLD bool choose_residual_space() {
+    checks::require_exact_gradient(f_.has_exact_gradient(), LevenbergMarquardt::name);
+    require_positive("LevenbergMarquardt: damping", settings_.damping);
+    require(settings_.damping <= 1, "LevenbergMarquardt: damping is ", settings_.damping,
+            "; it must be at most 1");
+    require_non_negative("LevenbergMarquardt: tolerance", settings_.tolerance);
+    require(settings_.space != Space::residuals || ranks().size == 1,
+            "LevenbergMarquardt: under MPI the space must be that of the parameters");
+    const bool fewer = ranks().size == 1 && jacobian_.entries() < jacobian_.parameters();
+    const bool residuals =
+        settings_.space == Space::smaller ? fewer : settings_.space == Space::residuals;
+    const Index size = residuals ? jacobian_.entries() : jacobian_.parameters();
+    require_memory(backend_, 2 * DenseMatrix<B>::bytes(size, size) + jacobian_.work_bytes(),
+                   settings_.memory,
+                   text(name(), " on ", jacobian_.parameters(), " parameters and ",
+                        jacobian_.entries(), " residuals"),
+                   "use a smaller network, fewer points, or Lbfgs");
+    return residuals;
+  }
+
+  double loss_at(const T* x) {
+    f_.evaluate(x, nullptr);
+    return read_loss(f_);
+  }
+
+  double norm(const Vector& v) const { return std::sqrt(p_.dot(v.data(), v.data())); }
+
+  /// The point moved by `length` times `direction`.
+  const T* moved(double length, const Vector& direction) {
+    backend_.copy(trial_.data(), f_.point(), f_.size());
+    jacobian_.displace(length, direction.data(), trial_.data());
+    return trial_.data();
+  }
+
+  /// Whether there is a gradient to follow.
+  bool linearise() {
+    jacobian_.residuals(f_.point(), residuals_.data());
+    jacobian_.rescale(f_.point(), residuals_.data(), damping_, settings_.damping, gradient_.data());
+    jacobian_.transpose_times(f_.point(), residuals_.data(), gradient_.data());
+    const double slope = 2 * norm(gradient_);
+    if (!is_finite(slope)) outcome_.reason = Stop::non_finite;
+    if (slope <= settings_.tolerance) {
+      outcome_ = {Stop::converged,
+                  text("the gradient's norm, ", slope, ", is within the tolerance")};
+    }
+    if (outcome_.reason != Stop::running) return false;
+    if (in_residuals_) {
+      jacobian_.residual_gram(f_.point(), gram_);
+    } else {
+      jacobian_.parameter_gram(f_.point(), gram_);
+    }
+    backend_.zero(scalar_.data(), 1);
+    backend_.add_sum(order_, DiagonalEntry{gram_.block()}, scalar_.data());
+    trace_ = fetch(backend_, scalar_.data());
+    if (damping_ == 0) damping_ = settings_.damping * trace_;
+    return true;
+  }
+
+  /// out = (JᵀJ + λ)⁻¹ Jᵀ r, and r is lost.
+  void divide(const Vector& r, const Vector& out) {
+    if (in_residuals_) cholesky_.solve(r.data());
+    jacobian_.transpose_times(f_.point(), r.data(), out.data());
+    if (!in_residuals_) cholesky_.solve(out.data());
+  }
+
+  /// Leaves minus the step in `step_`. Whether the valley bends little enough to trust it.
+  bool propose() {
+    if (in_residuals_) {
+      backend_.copy(ahead_.data(), residuals_.data(), r_.size);
+      divide(ahead_, step_);
+    } else {
+      backend_.copy(step_.data(), gradient_.data(), p_.size);
+      cholesky_.solve(step_.data());
+    }
+    if (!settings_.geodesic) return true;
+    jacobian_.residuals(moved(-probe, step_), ahead_.data());
+    jacobian_.residuals(moved(probe, step_), behind_.data());
+    r_.combine(1, ahead_.data(), 1, behind_.data(), ahead_.data());
+    r_.combine(1 / (probe * probe), ahead_.data(), -2 / (probe * probe), residuals_.data(),
+               ahead_.data());
+    divide(ahead_, bend_);
+    const bool gentle = norm(bend_) <= most_bend * norm(step_);
+    p_.combine(1, step_.data(), 0.5, bend_.data(), step_.data());
+    return gentle;
+  }
+
+  /// Raises the damping until a step lowers the loss, and says whether one did.
+  bool advance() {
+    damping_ =
+        std::clamp(damping_, least_damping * trace_, trace_);  // the weights may have changed
+    const double first = damping_;
+    for (double raise = 2; is_finite(damping_) && damping_ < 1e6 * trace_; raise *= 2) {
+      if (cholesky_.factor(gram_.block(), damping_) && propose()) {
+        if (const double loss = loss_at(moved(-1, step_)); loss < loss_) {
+          backend_.copy(f_.point(), trial_.data(), f_.size());
+          loss_ = loss;
+          damping_ /= lower;
+          return true;
+        }
+      }
+      damping_ *= raise;
+    }
+    damping_ = is_finite(first) ? first : 0;
+    outcome_ = {Stop::stalled, text("no damping gives a step that lowers the loss of ", loss_,
+                                    rounding_remark<T>)};
+    return false;
+  }
+
+  static constexpr double probe = 0.5;  // of the step, for the second difference
+  static constexpr double most_bend = 0.75;
+  static constexpr double lower = 3;
+  static constexpr double least_damping = 1e-17;
+
+  LevenbergMarquardt settings_;
+  F& f_;
+  B& backend_ = f_.backend();
+  decltype(f_.linearisation()) jacobian_ = f_.linearisation();
+  bool in_residuals_ = choose_residual_space();
+  Vectors<double, B> p_{backend_, jacobian_.parameters()}, r_{backend_, jacobian_.entries()};
+  Index order_ = in_residuals_ ? r_.size : p_.size;
+  DenseMatrix<B> gram_{order_, order_};
+  Cholesky<B> cholesky_{backend_, order_};
+  Vector gradient_{p_.size}, step_{p_.size}, bend_{p_.size}, scalar_{1};
+  Vector residuals_{r_.size}, ahead_{r_.size}, behind_{r_.size};
+  Buffer<B, T> trial_{f_.size()};
+  double loss_ = 0;
+  double damping_ = 0;  // 0 until the first step sets it
+  double trace_ = 0;
+  Outcome outcome_;
+};
+
+}  // namespace detail
+
+template <ObjectiveFunction F>
+std::unique_ptr<Stepper> LevenbergMarquardt::start(F& function) const {
+  return std::make_unique<detail::GaussNewton<F>>(*this, function);
+}
+
+}  // namespace pinnjet

@@ -20,11 +20,14 @@ if(TARGET OpenMP::OpenMP_CXX)
 endif()
 
 # A .cpp and a .cu file in one program, which needs no GPU. The linker keeps the first copy of an
-# inline function that it meets, so the same two objects are linked in both orders.
+# inline function that it meets, so the same two objects are linked in both orders. They are not
+# optimised, so that no call is inlined and every such choice counts.
 foreach(source host.cpp device.cu)
   cmake_path(GET source STEM side)
   add_library(mixed_${side} OBJECT mixed/${source})
   target_link_libraries(mixed_${side} PRIVATE pinnjet_own pinnjet::cuda)
+  target_compile_options(mixed_${side} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
+                                               $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
 endforeach()
 foreach(order "host;device" "device;host")
   list(JOIN order _ name)

@@ -17,16 +17,6 @@
 #include <vector>
 
 namespace pinnjet {
-namespace detail::geo {
-
-std::vector<double> joined(std::vector<double> first, const std::vector<double>& second);
-
-/// `p` gives the first `d` coordinates, and `q` the rest.
-Patch product(const Patch& p, const Patch& q, int d);
-
-Region product(const Region& a, const Region& b);
-
-}  // namespace detail::geo
 
 /// The points in either shape.
 Shape operator|(const Shape& a, const Shape& b);

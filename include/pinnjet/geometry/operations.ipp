@@ -80,13 +80,13 @@ inline void add_surface(Solid& to, const Shape& own, const Shape& other,
 
 inline bool on_both_sides(bool behind, bool ahead) { return behind && ahead; }
 
-PINNJET_API std::vector<double> joined(std::vector<double> first,
-                                       const std::vector<double>& second) {
+inline std::vector<double> joined(std::vector<double> first, const std::vector<double>& second) {
   for (const double value : second) first.push_back(value);
   return first;
 }
 
-PINNJET_API Patch product(const Patch& p, const Patch& q, int d) {
+/// `p` gives the first `d` coordinates, and `q` the rest.
+inline Patch product(const Patch& p, const Patch& q, int d) {
   Patch patch(p.parameters + q.parameters, p.extent * q.extent,
               [first = p.map, second = q.map, k = p.parameters, d](const double* u, double* x,
                                                                    double* normal) {
@@ -112,7 +112,7 @@ PINNJET_API Patch product(const Patch& p, const Patch& q, int d) {
   return patch;
 }
 
-PINNJET_API Region product(const Region& a, const Region& b) {
+inline Region product(const Region& a, const Region& b) {
   Region result{a.dimension + b.dimension, a.is_boundary || b.is_boundary, {}};
   for (const Patch& p : a.patches) {
     for (const Patch& q : b.patches) result.patches.push_back(product(p, q, a.dimension));

@@ -21,10 +21,6 @@ struct VtkField {
   Matrix values = {};
 };
 
-}  // namespace io
-
-namespace io {
-
 /// Scattered points of 1 to 3 coordinates, one a row.
 void write_vtk(const std::filesystem::path& path, const Matrix& coordinates,
                const std::vector<VtkField>& fields = {});

@@ -68,10 +68,11 @@ void run(CommandLine& line) {
   std::string inputs = "protocol";
   line.option("--inputs", inputs, "What the first layer sees; the paper does not say")
       .choices({"protocol", "scaled", "unit"});
-  const TrainingOptions options = parse_training_options(
+  TrainingOptions options = parse_training_options(
       line, {.name = "burgers",
              .models = PaperModels::names(),
              .reference = "A .mat file with x, t and usol; by default the Cole-Hopf solution"});
+  options.own = {{"inputs", inputs}};
   const TestSet test =
       options.reference.empty() ? exact_solution() : read_mat_grid(options.reference, "t", "usol");
 

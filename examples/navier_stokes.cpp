@@ -121,8 +121,9 @@ void run(CommandLine& line) {
   bool learn = false;
   line.flag("--learn", learn,
             "Learn lambda_1 and lambda_2 from 0, as the best protocol always does");
-  const TrainingOptions options =
+  TrainingOptions options =
       parse_training_options(line, {.name = "navier_stokes", .models = FourActivations::names()});
+  options.own = {{"learn", learn}, {"wake", !path.empty()}};
   learn = learn || options.protocol == "best";
   if (path.empty() && pj::ranks().is_root())
     std::puts("No --data: the flow is exact Taylor-Green vortices, not the cylinder wake.");

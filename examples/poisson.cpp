@@ -62,8 +62,9 @@ void run(CommandLine& line) {
   std::string points = "grid";
   line.option("--points", points, "How the 1000 points are placed; the paper does not say")
       .choices({"grid", "uniform"});
-  const TrainingOptions options =
+  TrainingOptions options =
       parse_training_options(line, {.name = "poisson", .models = AllModels::names()});
+  options.own = {{"frequency", k}, {"points", points}};
   const double wave = k * pj::pi<>;
 
   const pj::Box domain({-1.0}, {1.0});

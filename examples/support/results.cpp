@@ -57,6 +57,7 @@ void Results::resume(const std::vector<std::string>& same) {
   try {
     Json earlier = Json::parse(read_file(path()));
     for (const std::string& key : same) {
+      if (key == "own" && !earlier.at("settings").contains(key)) continue;  // older files lack it
       const std::string then = setting_text(earlier, key);
       const std::string now = setting_text(document_, key);
       require(then == now, "its setting '", key, "' is ", then, " but this run's is ", now);

@@ -143,7 +143,8 @@ std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol
     settings["ranks"] = pj::ranks().size;
     results.emplace(options.out, settings);
     if (options.resume) {
-      results->resume({"protocol", "epochs", "seconds", "optimizer", "precision", "s", "init"});
+      results->resume(
+          {"protocol", "epochs", "seconds", "optimizer", "precision", "s", "init", "own"});
     } else {  // what a later --resume finds must be from this study
       set_checkpoints_aside(options.out, Models::names());
       results->set("runs", Json::list());

@@ -30,11 +30,13 @@ using pinnjet::checks::require;
 }  // namespace
 
 Json TrainingOptions::settings() const {
-  return {{"models", models},   {"protocol", protocol},   {"epochs", epochs},
-          {"seed", seed},       {"seeds", seeds},         {"threads", threads},
-          {"backend", backend}, {"precision", precision}, {"reference", reference},
-          {"seconds", seconds}, {"optimizer", optimizer}, {"s", s},
-          {"init", init}};
+  return {{"models", models},       {"protocol", protocol},
+          {"epochs", epochs},       {"seed", seed},
+          {"seeds", seeds},         {"threads", threads},
+          {"backend", backend},     {"precision", precision},
+          {"reference", reference}, {"seconds", seconds},
+          {"optimizer", optimizer}, {"s", s},
+          {"init", init},           {"own", own}};
 }
 
 TrainingOptions parse_training_options(CommandLine& line, const TrainingChoices& choices,

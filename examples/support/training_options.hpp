@@ -33,6 +33,7 @@ struct TrainingOptions {
   std::string backend;  ///< "cuda" exactly when nvcc compiled this program, otherwise "cpu"
   std::optional<std::string> precision;  ///< "float" or "double"
   std::string reference;                 ///< an existing file, or empty
+  Json own = Json::object();             ///< the example's own choices, which --resume must repeat
   bool resume = false;
   std::string out;  ///< exists and is writable
 

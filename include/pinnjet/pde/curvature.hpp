@@ -8,23 +8,6 @@
 
 namespace pinnjet::detail {
 
-/// The change of what `SeedLoss` leaves. An integral's pull changes with its value.
-template <class T>
-struct SeedLossChange {
-  PointLoss<T> loss;
-  Index changes;  // from a residual to its change
-  const TermScalars* scalars;
-  double pull_change;
-
-  PINNJET_HD void operator()(Index point) const {
-    const double share = scalars->weight * scalars->scale * loss.weights[point];
-    for (Index e = 0; e < loss.residuals.rows; ++e) {
-      T& change = loss.residuals.at(e, point)[changes];
-      change = T(share * loss.equation_weights[e] * (loss.squares ? 2 * change : pull_change));
-    }
-  }
-};
-
 /// Each call reads the network's and the problem's present parameters. Both must outlive it. Under
 /// MPI every rank must make one, and then works out the whole product alone.
 template <std::floating_point T, Backend B>
@@ -69,7 +52,15 @@ class Curvature {
     backend.upload(both_.data(), host.data(), 2 * size());
     evaluator_.bank.prepare(backend, both_.data());
     evaluator_.bank.prepare_changes(backend, both_.data(), both_.data() + size());
-    sweep(pull_changes());
+    const std::vector<double> pulls = pull_changes();
+    const auto work = [&](int worker, const PointRun& at, T* share) {
+      const Frame<T> f = evaluator_.forward(worker, at, both_.data(), share);
+      backend.for_each(f.tile.points, SeedLoss<T>{evaluator_.point_loss(at.term, f), f.entry_change,
+                                                  pulls[at.term]});
+      evaluator_.run_back(evaluator_.terms[at.term].program, f);
+    };
+    evaluator_.for_each_tile(
+        gradients_.data(), [](int /*term*/) { return true; }, work);
 
     backend.download(host.data(), gradients_.data(), 2 * size());
     const std::vector<double> gradient(host.begin(), host.begin() + size());
@@ -87,26 +78,22 @@ class Curvature {
   }
 
  private:
-  Frame<T> forward(int worker, int k, Index tile, T* gradient) {
-    const Frame<T> f = evaluator_.frame(worker, k, tile, both_.data(), gradient);
-    evaluator_.run(evaluator_.terms[k].program, evaluator_.terms[k].program.forward, f);
-    return f;
-  }
-
   /// Also sends the terms' scalars, with the integrals' pulls themselves.
   std::vector<double> pull_changes() {
     B& backend = evaluator_.backend;
     std::vector<double> changes(scalars_.size());
+    backend.upload(evaluator_.scalars.data(), scalars_.data(), std::ssize(scalars_));
     for (int k = 0; k < std::ssize(scalars_); ++k) {
       if (scalars_[k].reduction != Reduction::integral) continue;
       const PointTiles<T, B>& tiles = evaluator_.terms[k].tiles;
       backend.zero(sums_.data(), 2);
-      for (Index tile = 0; tile < tiles.count(); ++tile) {
-        const Frame<T> f = forward(0, k, tile, nullptr);
+      for (Index first = 0; first < tiles.points; first += tiles.per_tile) {
+        const Frame<T> f =
+            evaluator_.forward(0, {k, first, tiles.run_from(first)}, both_.data(), nullptr);
         PointLoss<T> loss = evaluator_.point_loss(k, f);
-        backend.add_sum(tiles.size(tile), loss, sums_.data());
-        loss.residuals.data += f.workspace.rows * f.workspace.stride;
-        backend.add_sum(tiles.size(tile), loss, sums_.data() + 1);
+        backend.add_sum(tiles.run_from(first), loss, sums_.data());
+        loss.residuals.data += f.entry_change;
+        backend.add_sum(tiles.run_from(first), loss, sums_.data() + 1);
       }
       const std::vector<double> sums = to_host(backend, sums_.data(), 2);
       scalars_[k].pull = 2 * (scalars_[k].scale * sums[0] - scalars_[k].integral);
@@ -114,20 +101,6 @@ class Curvature {
     }
     backend.upload(evaluator_.scalars.data(), scalars_.data(), std::ssize(scalars_));
     return changes;
-  }
-
-  void sweep(const std::vector<double>& pull_changes) {
-    const auto work = [&](int worker, int k, Index tile, T* gradient) {
-      const Frame<T> f = forward(worker, k, tile, gradient);
-      const SeedLoss<T> seed{evaluator_.point_loss(k, f), evaluator_.scalars.data() + k};
-      evaluator_.backend.for_each(
-          f.tile.points, SeedLossChange<T>{seed.loss, f.workspace.rows * f.workspace.stride,
-                                           seed.scalars, pull_changes[k]});
-      evaluator_.backend.for_each(f.tile.points, seed);
-      evaluator_.run_back(evaluator_.terms[k].program, f);
-    };
-    evaluator_.for_each_tile(
-        gradients_.data(), [](int /*term*/) { return true; }, work);
   }
 
   /// The change of the slopes that `RecoverSlopes` gives.

@@ -33,6 +33,12 @@ PINNJET_ONCE void append_residual(Program& program, Kernel* kernel, int equation
   program.forward = with_fused_biases(program);
 }
 
+/// Some of a rank's points of one term, within one tile.
+struct PointRun {
+  int term;
+  Index first, count;
+};
+
 template <std::floating_point T, Backend B>
 class Evaluator : public Engine<T, B> {
  public:
@@ -41,9 +47,7 @@ class Evaluator : public Engine<T, B> {
   struct Compiled {
     Program program;
     Buffer<B, double> equation_weights;
-    int weight_row;
-    bool squares;
-    Index first, count, per_tile;  // this rank's share of the points
+    Index first;  // of this rank's share of the points
     PointTiles<T, B> tiles;
   };
 
@@ -104,34 +108,45 @@ class Evaluator : public Engine<T, B> {
     }
     program.differentiate(net.parameters().blocks());
     keep(std::move(program), points, ranks);
+    if constexpr (!Dual && requires { typename Net::Lowering; }) {
+      terms.back().program.whole = Net::Lowering::template lower<Q, Code>(*this);
+    }
   }
 
-  [[gnu::noinline]] void send_points(int k, TermPoints& points) {
-    terms[k].tiles.fill(backend, points.active_table(), terms[k].first, terms[k].weight_row);
+  [[gnu::noinline]] Index gradient_size() const { return size_; }
+
+  void send_points(int k, TermPoints& points) {
+    terms[k].tiles.fill(backend, points.active_table(), terms[k].first, points.rows().weight());
   }
 
   /// With a gradient, the forward sweep stores its slopes.
-  Frame<T> frame(int worker, int k, Index tile, const T* x, T* gradient,
-                 const Workspaces<T, B>* other = nullptr) {
-    Frame<T> f = (other != nullptr ? *other : this->workspaces)
-                     .frame(worker, terms[k].program, terms[k].tiles.fetch(backend, tile), x);
+  Frame<T> frame(int worker, const PointRun& at, const T* x, T* gradient, Index copies = 1) {
+    const Compiled& term = terms[at.term];
+    Frame<T> f =
+        Engine<T, B>::frame(worker, term.program, term.tiles.fetch(backend, at.first, at.count), x,
+                            std::max(copies, copies_));
     f.gradient = gradient;
     f.linearise = gradient != nullptr;
-    f.record = records.data() + worker * record_stride + Index{k} * record_size;
-    f.size = size_ / copies_;
-
+    f.record = records.data() + worker * record_stride + Index{at.term} * record_size;
+    f.parameter_change = size_ / copies_;
     return f;
   }
 
-  /// Calls work(worker, term, tile, share) for the tiles of the chosen terms, and sums the workers'
+  Frame<T> forward(int worker, const PointRun& at, const T* x, T* gradient) {
+    const Frame<T> f = frame(worker, at, x, gradient);
+    this->run(terms[at.term].program, terms[at.term].program.forward, f);
+    return f;
+  }
+
+  /// Calls work(worker, points, share) for the tiles of the chosen terms, and sums the workers'
   /// records, and their shares of `gradient`. Each worker has a run of tiles of like cost.
-  template <std::predicate<int> Chosen, std::invocable<int, int, Index, T*> Work>
+  template <std::predicate<int> Chosen, std::invocable<int, PointRun, T*> Work>
   void for_each_tile(T* gradient, Chosen chosen, Work work) {
     const int workers = backend.workers();
     const int count = static_cast<int>(terms.size());
     const auto cost = [&](int k) { return chosen(k) ? terms[k].program.components : 0; };
     Index total = 0;
-    for (int k = 0; k < count; ++k) total += cost(k) * terms[k].count;
+    for (int k = 0; k < count; ++k) total += cost(k) * terms[k].tiles.points;
     backend.on_workers([&](int worker) {
       const bool alone = gradient == nullptr || workers == 1;
       T* const share = alone ? gradient : shares_.data() + worker * share_stride();
@@ -139,9 +154,11 @@ class Evaluator : public Engine<T, B> {
       if (share != nullptr) backend.zero(share, size_);
       Index done = 0;
       for (int k = 0; k < count; ++k) {
-        for (Index tile = 0; cost(k) > 0 && tile < terms[k].tiles.count(); ++tile) {
-          const Index own = cost(k) * terms[k].tiles.size(tile);
-          if ((done + own / 2) * workers / total == worker) work(worker, k, tile, share);
+        const PointTiles<T, B>& tiles = terms[k].tiles;
+        for (Index first = 0; cost(k) > 0 && first < tiles.points; first += tiles.per_tile) {
+          const PointRun at{k, first, tiles.run_from(first)};
+          const Index own = cost(k) * at.count;
+          if ((done + own / 2) * workers / total == worker) work(worker, at, share);
           done += own;
         }
       }
@@ -152,21 +169,23 @@ class Evaluator : public Engine<T, B> {
   /// The sums of the chosen terms, and their gradient if there is one.
   template <std::predicate<int> Chosen>
   void sweep(const T* x, T* gradient, Chosen chosen) {
-    for_each_tile(gradient, chosen, [&](int worker, int k, Index tile, T* share) {
-      const Program& program = terms[k].program;
-      const Frame<T> f = frame(worker, k, tile, x, share);
-      this->run(program, program.forward, f);
-      backend.add_sum(terms[k].tiles.size(tile), point_loss(k, f), f.record + record_sum);
+    for_each_tile(gradient, chosen, [&](int worker, const PointRun& at, T* share) {
+      const Program& program = terms[at.term].program;
+      if (program.whole && share != nullptr) {
+        const Frame<T> f = frame(worker, at, x, share);
+        return program.whole->launch(&backend, &f);
+      }
+      const Frame<T> f = forward(worker, at, x, share);
+      backend.add_sum(at.count, point_loss(at.term, f), f.record + record_sum);
       if (share == nullptr) return;
-      backend.for_each(f.tile.points, SeedLoss<T>{point_loss(k, f), scalars.data() + k});
+      backend.for_each(f.tile.points, SeedLoss<T>{point_loss(at.term, f)});
       this->run_back(program, f);
     });
   }
 
   PointLoss<T> point_loss(int k, const Frame<T>& f) const {
-    const Compiled& term = terms[k];
-    return {f[term.program.output], f.tile.at(term.weight_row, 0), term.equation_weights.data(),
-            term.squares};
+    return {f[terms[k].program.output], f.tile.at(f.tile.rows - 1, 0),
+            terms[k].equation_weights.data(), scalars.data() + k};
   }
 
   void sum_workers(T* gradient) {
@@ -188,22 +207,16 @@ class Evaluator : public Engine<T, B> {
 
   PINNJET_COLD void keep(Program&& program, TermPoints& points, const Ranks& ranks) {
     const TermSpec& spec = points.spec();
-    const int equations = program.output.rows, weight_row = points.rows().weight();
+    const int equations = program.output.rows;
     std::vector<double> weights = spec.equation_weights;
     require(weights.empty() || std::ssize(weights) == equations, spec.who(), " has ", equations,
             " equations but ", weights.size(), " equation weights");
     weights.resize(equations, 1);
     const Index first = points.active_size() * ranks.rank / ranks.size;
     const Index count = points.active_size() * (ranks.rank + 1) / ranks.size - first;
-    const Index per_tile = this->reserve(program, count, copies_);
-    terms.push_back({std::move(program),
-                     to_backend(backend, weights),
-                     weight_row,
-                     spec.reduction == Reduction::squares,
-                     first,
-                     count,
-                     per_tile,
-                     {backend, count, weight_row + 1, per_tile}});
+    PointTiles<T, B> tiles(backend, count, points.rows().weight() + 1,
+                           this->reserve(program, count, copies_));
+    terms.push_back({std::move(program), to_backend(backend, weights), first, std::move(tiles)});
     send_points(static_cast<int>(terms.size()) - 1, points);
   }
 

@@ -36,21 +36,21 @@ class Jacobian {
       runs_.back().size += block.size();
       parameters_ += block.size();
     }
+    const Index preferred = std::clamp<Index>((Index{16} << 20) / (parameters_ + 1), 256, 1024);
     for (int k = 0; k < std::ssize(loss.terms_); ++k) {
       starts_.push_back(entries_);
       if (loss.terms_[k].squared) {
-        add_pieces(k);
+        add_pieces(k, preferred);
       } else if (weighted_) {
         require(k >= loss.sampled_terms() || loss.points(k).spec().reduction != Reduction::energy,
                 "term '", loss.terms_[k].name,
                 "' is an energy, not a sum of squares, so Gauss-Newton cannot minimise it; use "
                 "SelfScaledBroyden");
-        wholes_.push_back({k, 0, 0, entries_, granule});
+        wholes_.push_back({{k, 0, granule}, entries_});
         entries_ += granule;
       }
     }
-    const Index preferred = std::clamp<Index>((Index{16} << 20) / (parameters_ + 1), 256, 1024);
-    panel_columns_ = std::min(std::max(preferred, tile_columns_), std::max(entries_, granule));
+    panel_columns_ = std::min(preferred, std::max(entries_, granule));
   }
 
   Index parameters() const { return parameters_; }
@@ -61,7 +61,7 @@ class Jacobian {
     return starts_[term] + equation * span(term) + point;
   }
   Index first_point(int term) const { return evaluator_.terms[term].first; }
-  Index points(int term) const { return evaluator_.terms[term].count; }
+  Index points(int term) const { return evaluator_.terms[term].tiles.points; }
   Index equations(int term) const { return evaluator_.terms[term].program.output.rows; }
 
   /// What the Gram matrices allocate beside their result.
@@ -76,15 +76,19 @@ class Jacobian {
       const double root = signed_root(x, whole.term, nullptr);
       if (ranks().is_root()) backend().upload(r + whole.position, &root, 1);
     }
-    for_each_tile(x, nullptr, [&](int worker, const Piece& piece, T* /*share*/) {
-      const Frame<T> f = forward(worker, piece, x, nullptr);
-      backend().for_each(piece.columns, WeighResiduals<T>{entry_map(f, piece), r + piece.position});
+    for_each_tile(x, nullptr, [&](int worker, const PointRun& at, T* /*share*/) {
+      weigh(evaluator_.forward(worker, at, x, nullptr), at, 0, r);
     });
   }
 
   /// out = J v.
   void times(const T* x, const double* v, double* out) {
-    if (both_.size() == 0) prepare_tangents();
+    if (both_.size() == 0) both_ = Buffer<B, T>(2 * loss_.size());
+    for (std::size_t k = tangents_.size(); k < evaluator_.terms.size(); ++k) {
+      const auto& term = evaluator_.terms[k];
+      tangents_.push_back(with_changes(term.program, term.program.steps, loss_.size(), false));
+      evaluator_.reserve(term.program, 0, 2, term.tiles.per_tile);
+    }
     T* const direction = both_.data() + loss_.size();
     backend().copy(both_.data(), x, loss_.size());
     backend().zero(direction, loss_.size());
@@ -97,21 +101,18 @@ class Jacobian {
       backend().for_each(1, MultiplyBy{slope, out + whole.position});
     }
     evaluator_.bank.prepare_changes(backend(), x, direction);
-    for_each_tile(x, nullptr, [&](int worker, const Piece& piece, T* /*share*/) {
-      Frame<T> f =
-          evaluator_.frame(worker, piece.term, piece.tile, both_.data(), nullptr, &doubled_);
+    for_each_tile(x, nullptr, [&](int worker, const PointRun& at, T* /*share*/) {
+      Frame<T> f = evaluator_.frame(worker, at, both_.data(), nullptr, 2);
       f.linearise = true;
-      evaluator_.run(program(piece), tangents_[piece.term], f);
-      EntryMap<T> map = entry_map(f, piece);
-      map.residuals.data += f.workspace.rows * f.workspace.stride;
-      backend().for_each(piece.columns, WeighResiduals<T>{map, out + piece.position});
+      evaluator_.run(evaluator_.terms[at.term].program, tangents_[at.term], f);
+      weigh(f, at, f.entry_change, out);
     });
   }
 
   /// out = Jᵀ v, summed over the ranks.
   void transpose_times(const T* x, const double* v, double* out) {
-    for_each_tile(x, loss_.spare_.data(), [&](int worker, const Piece& piece, T* share) {
-      back(forward(worker, piece, x, share), piece, v + piece.position);
+    for_each_tile(x, loss_.spare_.data(), [&](int worker, const PointRun& at, T* share) {
+      back(evaluator_.forward(worker, at, x, share), at, v + position(at.term, at.first), 0);
     });
     loss_.finish_gradient(x, loss_.spare_.data());
     backend().zero(out, parameters());
@@ -236,10 +237,10 @@ class Jacobian {
  private:
   static constexpr Index granule = B::template granule<T>;
 
-  /// The entries of one equation at one tile.
-  struct Piece {
-    int term;
-    Index equation, tile, position, columns;
+  /// The entries of one equation at some points.
+  struct Piece : PointRun {
+    Index position, equation = 0;
+    Index columns() const { return round_up(count, granule); }
   };
 
   /// Some consecutive parameters, and where their columns start.
@@ -248,38 +249,30 @@ class Jacobian {
   };
 
   B& backend() const { return loss_.backend(); }
-  const Program& program(const Piece& piece) const { return evaluator_.terms[piece.term].program; }
   Index span(int term) const { return round_up(points(term), granule); }
 
-  void add_pieces(int term) {
-    const PointTiles<T, B>& tiles = evaluator_.terms[term].tiles;
+  /// A GPU's tiles are far larger than a panel, and are cut up.
+  void add_pieces(int term, Index most) {
     for (Index equation = 0; equation < equations(term); ++equation) {
-      for (Index tile = 0; tile < tiles.count(); ++tile) {
-        pieces_.push_back({term, equation, tile, entries_, round_up(tiles.size(tile), granule)});
-        entries_ += pieces_.back().columns;
-        tile_columns_ = std::max(tile_columns_, pieces_.back().columns);
+      for (Index first = 0; first < points(term); first += pieces_.back().count) {
+        const Index count =
+            std::min(evaluator_.terms[term].tiles.run_from(first), most / granule * granule);
+        pieces_.push_back({{term, first, count}, entries_, equation});
+        entries_ += pieces_.back().columns();
+        tile_columns_ = std::max(tile_columns_, pieces_.back().columns());
       }
     }
   }
 
-  PINNJET_COLD void prepare_tangents() {
-    both_ = Buffer<B, T>(2 * loss_.size());
-    for (const auto& term : evaluator_.terms) {
-      tangents_.push_back(with_changes(term.program, term.program.steps, loss_.size(), false));
-      doubled_.reserve(backend().workers(), term.program, term.per_tile, 2);
-    }
+  void weigh(const Frame<T>& f, const PointRun& at, Index shift, double* r) {
+    EntryMap<T> map = entry_map(f, at);
+    map.residuals.data += shift;
+    backend().for_each(f.tile.points, WeighResiduals<T>{map, r + position(at.term, at.first)});
   }
 
-  Frame<T> forward(int worker, const Piece& piece, const T* x, T* gradient) {
-    const Frame<T> f = evaluator_.frame(worker, piece.term, piece.tile, x, gradient);
-    evaluator_.run(program(piece), program(piece).forward, f);
-    return f;
-  }
-
-  void back(const Frame<T>& f, const Piece& piece, const double* adjoints) {
-    backend().for_each(piece.columns,
-                       SeedAdjoints<T>{entry_map(f, piece), adjoints, piece.equation});
-    evaluator_.run_back(program(piece), f);
+  void back(const Frame<T>& f, const PointRun& at, const double* adjoints, Index equation) {
+    backend().for_each(f.tile.points, SeedAdjoints<T>{entry_map(f, at), adjoints, equation});
+    evaluator_.run_back(evaluator_.terms[at.term].program, f);
   }
 
   /// to[column · stride] += factor times that parameter's entry of the loss's spare vector.
@@ -290,24 +283,15 @@ class Jacobian {
     }
   }
 
-  EntryMap<T> entry_map(const Frame<T>& f, const Piece& piece) const {
-    const auto& term = evaluator_.terms[piece.term];
-    return {
-        f[term.program.output],       span(piece.term),
-        term.tiles.size(piece.tile),  f.tile.at(term.weight_row, 0),
-        term.equation_weights.data(), weighted_ ? evaluator_.scalars.data() + piece.term : nullptr};
+  EntryMap<T> entry_map(const Frame<T>& f, const PointRun& at) const {
+    return {evaluator_.point_loss(at.term, f), span(at.term), at.count, weighted_};
   }
 
-  template <std::invocable<int, const Piece&, T*> Work>
+  template <std::invocable<int, PointRun, T*> Work>
   void for_each_tile(const T* x, T* gradient, Work work) {
     evaluator_.bank.prepare(backend(), x);
-    const auto squared = [&](int k) { return loss_.terms_[k].squared; };
-    evaluator_.for_each_tile(gradient, squared, [&](int worker, int k, Index tile, T* share) {
-      const PointTiles<T, B>& tiles = evaluator_.terms[k].tiles;
-      work(worker,
-           {k, 0, tile, position(k, tiles.first(tile)), round_up(tiles.size(tile), granule)},
-           share);
-    });
+    evaluator_.for_each_tile(
+        gradient, [&](int k) { return loss_.terms_[k].squared; }, work);
   }
 
   /// The entry of a term that is not a mean of squares; its sign keeps an integral's smooth.
@@ -330,13 +314,13 @@ class Jacobian {
     if (tiles_.size() == 0) tiles_ = Buffer<B, T>(backend().workers() * tile_size());
     Index end = first;
     const auto inside = [&](const Piece& piece) {
-      return piece.position >= first && piece.position + piece.columns <= first + panel_columns_;
+      return piece.position >= first && piece.position + piece.columns() <= first + panel_columns_;
     };
     const auto columns_of = [&](const Piece& piece) {
-      return part_of(panel.block(), 0, piece.position - first, parameters(), piece.columns);
+      return part_of(panel.block(), 0, piece.position - first, parameters(), piece.columns());
     };
     for (const Piece& piece : pieces_) {
-      if (inside(piece)) end = piece.position + piece.columns;
+      if (inside(piece)) end = piece.position + piece.columns();
     }
     evaluator_.bank.prepare(backend(), x);
     backend().on_workers([&](int worker) {
@@ -346,7 +330,7 @@ class Jacobian {
     });
     for (const Piece& whole : wholes_) {
       if (!inside(whole)) continue;
-      end = std::max(end, whole.position + whole.columns);
+      end = std::max(end, whole.position + whole.columns());
       const Block<double> to = columns_of(whole);
       const double slope = slope_of_root(x, whole.term);
       backend().for_each_pack(to, Widen<T>{{}, to});
@@ -359,13 +343,13 @@ class Jacobian {
   Index tile_size() const { return round_up(loss_.size() * tile_columns_, 16); }
 
   void fill_piece(int worker, const Piece& piece, const T* x, const Block<double>& to) {
-    const Block<T> rows{tiles_.data() + worker * tile_size(), loss_.size(), piece.columns, 1,
-                        piece.columns};
+    const Block<T> rows{tiles_.data() + worker * tile_size(), loss_.size(), piece.columns(), 1,
+                        piece.columns()};
     backend().zero(rows.data, rows.rows * rows.stride);
-    Frame<T> f = forward(worker, piece, x, rows.data);
+    Frame<T> f = evaluator_.forward(worker, piece, x, rows.data);
     f.per_point = rows;
-    back(f, piece, nullptr);
-    loss_.finish_gradient(x, rows.data, piece.columns);
+    back(f, piece, nullptr, piece.equation);
+    loss_.finish_gradient(x, rows.data, piece.columns());
     for (const Run& run : runs_) {
       const Block<double> part = to.slice(run.column, run.size);
       backend().for_each_pack(part, Widen<T>{rows.slice(run.offset, run.size), part});
@@ -374,7 +358,6 @@ class Jacobian {
 
   Loss<T, B>& loss_;
   Evaluator<T, B>& evaluator_ = loss_.evaluator_;
-
   bool weighted_;
   Algebra<B> algebra_{backend()};
   std::vector<Piece> pieces_, wholes_;
@@ -386,7 +369,6 @@ class Jacobian {
   DenseMatrix<B> panels_[2];
   Buffer<B, T> tiles_, both_;
   std::vector<Steps> tangents_;
-  Workspaces<T, B> doubled_;
 };
 
 }  // namespace pinnjet::detail

@@ -1,7 +1,7 @@
 // The small kernels between a tile's residuals and the entries of a least-squares problem.
 #pragma once
 
-#include <pinnjet/pde/residual.hpp>
+#include <pinnjet/pde/loss_kernels.hpp>
 
 #include <cmath>
 
@@ -10,18 +10,12 @@ namespace pinnjet::detail {
 /// A tile's residuals, and the factors that make them entries. Those of equation e start e · span
 /// after the first.
 template <class T>
-struct EntryMap {
-  Block<T> residuals;
-  Index span;
-  Index present;
-  const T* point_weights;
-  const double* equation_weights;
-  const TermScalars* scalars;  // null for no weights
+struct EntryMap : PointLoss<T> {
+  Index span, present;
+  bool weighted;
 
   PINNJET_HD double factor(Index equation, Index point) const {
-    if (scalars == nullptr) return point < present ? 1 : 0;
-    return std::sqrt(scalars->weight * scalars->scale * equation_weights[equation] *
-                     point_weights[point]);
+    return weighted ? std::sqrt(this->share(equation, point)) : point < present ? 1 : 0;
   }
 };
 

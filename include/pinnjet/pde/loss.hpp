@@ -123,7 +123,7 @@ class Loss final : public LossBase {
     e.bank.prepare(backend(), x);
     backend().zero(e.records.data(), e.records.size());
     std::vector<Matrix> result =
-        e.tabulate(program(term), table, e.terms[term].per_tile, x,
+        e.tabulate(program(term), table, e.terms[term].tiles.per_tile, x,
                    e.records.data() + Index{term} * record_size, e.record_stride);
     e.sum_workers(nullptr);
     report_bad_reads();

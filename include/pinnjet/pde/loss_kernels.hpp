@@ -7,35 +7,45 @@
 
 namespace pinnjet::detail {
 
-/// One point's part of a term's sum.
+/// A tile's residuals, with what weighs them. Called, it gives one point's part of the term's sum.
 template <class T>
 struct PointLoss {
   Block<T> residuals;
   const T* weights;
   const double* equation_weights;
-  bool squares;
+  const TermScalars* scalars;
+
+  PINNJET_INLINE bool squares() const { return scalars->reduction == Reduction::squares; }
+
+  /// The factor on a residual's square, or on a density, in the loss.
+  PINNJET_INLINE double share(Index equation, Index point) const {
+    return scalars->weight * scalars->scale * equation_weights[equation] * weights[point];
+  }
 
   PINNJET_HD double operator()(Index point) const {
     double sum = 0;
     for (Index e = 0; e < residuals.rows; ++e) {
       const double r = *residuals.at(e, point);
-      sum += equation_weights[e] * (squares ? r * r : r);
+      sum += equation_weights[e] * (squares() ? r * r : r);
     }
     return sum * weights[point];
   }
 };
 
-/// Leaves the slopes of the weighted loss in the place of the residuals.
+/// Leaves the slopes of the loss in the place of the residuals, and likewise their changes if those
+/// lie `changes` further on. An integral's pull changes with its value.
 template <class T>
 struct SeedLoss {
   PointLoss<T> loss;
-  const TermScalars* scalars;
+  Index changes = 0;
+  double pull_change = 0;
 
   PINNJET_HD void operator()(Index point) const {
-    const double share = scalars->weight * scalars->scale * scalars->pull * loss.weights[point];
     for (Index e = 0; e < loss.residuals.rows; ++e) {
-      T& r = *loss.residuals.at(e, point);
-      r = static_cast<T>(share * loss.equation_weights[e] * (loss.squares ? 2 * r : 1));
+      T* const r = loss.residuals.at(e, point);
+      const double share = loss.share(e, point);
+      if (changes > 0) r[changes] = T(share * (loss.squares() ? 2 * r[changes] : pull_change));
+      *r = T(share * (loss.squares() ? 2 * *r : loss.scalars->pull));
     }
   }
 };

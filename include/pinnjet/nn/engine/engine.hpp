@@ -15,92 +15,62 @@ namespace pinnjet::detail {
 
 /// Points cut into tiles, in the backend's precision. A tile has one row per column of the table.
 template <class T, class B>
-class PointTiles {
- public:
-  PointTiles() = default;
-  PointTiles(B& backend, Index points, Index columns, Index per_tile)
-      : points_(points),
-        columns_(columns),
-        per_tile_(per_tile),
-        tiles_(backend, count(), columns * per_tile) {}
+struct PointTiles {
+  PointTiles(B& backend, Index count, Index width, Index tile)
+      : points(count),
+        columns(width),
+        per_tile(tile),
+        tiles(backend, ceil_div(count, tile), width * tile) {}
 
-  Index count() const { return ceil_div(points_, per_tile_); }
-  Index first(Index tile) const { return tile * per_tile_; }
-  Index size(Index tile) const { return std::min(per_tile_, points_ - first(tile)); }
+  /// How many there are from point `first` to the end of its tile.
+  Index run_from(Index first) const {
+    return std::min(per_tile - first % per_tile, points - first);
+  }
 
   /// Takes rows from `first_row` on. The last tile is filled up with copies of the last point, at
   /// which all is known to be defined; `zeroed_column`, if any, is 0 for those.
   void fill(B& backend, const Matrix& table, Index first_row = 0, Index zeroed_column = -1) {
-    T* to = tiles_.edit(backend);
-    for (Index tile = 0; tile < count(); ++tile) {
-      const Index present = size(tile);
-      for (Index column = 0; column < columns_; ++column, to += per_tile_) {
-        const double* from = &table(first_row + first(tile), column);
+    T* to = tiles.edit(backend);
+    for (Index first = 0; first < points; first += per_tile) {
+      const Index present = run_from(first);
+      for (Index column = 0; column < columns; ++column, to += per_tile) {
+        const double* from = &table(first_row + first, column);
         for (Index i = 0; i < present; ++i) to[i] = static_cast<T>(from[i]);
-        std::fill(to + present, to + per_tile_, column == zeroed_column ? T(0) : to[present - 1]);
+        std::fill(to + present, to + per_tile, column == zeroed_column ? T(0) : to[present - 1]);
       }
     }
-    tiles_.commit(backend);
+    tiles.commit(backend);
   }
 
-  Block<const T> fetch(B& backend, Index tile) const {
-    return {tiles_.fetch(backend, tile), columns_, round_up(size(tile), B::template granule<T>), 1,
-            per_tile_};
+  Block<const T> fetch(B& backend, Index first, Index count) const {
+    return {tiles.fetch(backend, first / per_tile) + first % per_tile, columns,
+            round_up(count, B::template granule<T>), 1, per_tile};
   }
 
- private:
-  Index points_ = 0;
-  Index columns_ = 0;
-  Index per_tile_ = 1;
-  typename B::template Tiles<T> tiles_;
+  Index points, columns, per_tile;
+  typename B::template Tiles<T> tiles;
 };
 
 /// What the steps see while one worker handles one tile.
 template <class T>
-struct Frame {
-  Block<T> workspace;
-  Block<const T> tile;
-  T* scratch;
-  const T* parameters = nullptr;
+struct Frame : Operands<T> {
+  Block<T> workspace{};
+  T* scratch = nullptr;
   T* gradient = nullptr;
-  double* record = nullptr;
-  bool linearise = false;
   Block<T> per_point{};  // if set, parameters × points, and the gradient is not summed
-  Index size = 0;        // of the parameters, where their changes follow them
 
   PINNJET_INLINE Block<T> operator[](const Slot& slot) const {
     return {workspace.at(slot.first, 0), slot.rows, workspace.points, slot.components,
             workspace.stride};
   }
-};
 
-/// Each worker's rows.
-template <class T, class B>
-class Workspaces {
- public:
-  /// Makes room for the tiles of a plan; with 2 `copies`, for their changes too.
-  PINNJET_COLD void reserve(int workers, const Plan& plan, Index per_tile, Index copies = 1) {
-    const Index columns = plan.components * per_tile;
-    buffers_.resize(Index{2} * workers);
-    for (Index i = 0; i < std::ssize(buffers_); ++i) {
-      const Index size = i % 2 == 0 ? copies * plan.rows * B::template stride<T>(columns)
-                                    : B::template scratch_size<T>(plan.widest, columns);
-      if (buffers_[i].size() >= size) continue;
-      buffers_[i] = {};  // frees before it allocates
-      buffers_[i] = Buffer<B, T>(size);
-    }
+  PINNJET_INLINE Operands<T> operands(const Step& s) const {
+    Operands<T> on = *this;
+    on.out = (*this)[s.out], on.in = (*this)[s.in], on.other = (*this)[s.other], on.add = s.add;
+    if (s.bias >= 0) on.bias = on.parameters + s.bias;
+    if (s.parameter >= 0) on.parameters += s.parameter;
+    return on;
   }
-
-  Frame<T> frame(Index worker, const Plan& plan, const Block<const T>& tile, const T* x) const {
-    const Index stride = B::template stride<T>(plan.components * tile.points);
-    return {{buffers_[2 * worker].data(), plan.rows, tile.points, plan.components, stride},
-            tile,
-            buffers_[2 * worker + 1].data(),
-            x};
-  }
-
- private:
-  std::vector<Buffer<B, T>> buffers_;
 };
 
 template <class T, class B>
@@ -108,18 +78,41 @@ class Engine {
  public:
   B backend;
   WeightBank<T, B> bank;
-  Workspaces<T, B> workspaces;
+
   std::vector<Buffer<B, int>> lists;  // of `gather`
   std::vector<Buffer<B, Feature>> features;
 
   explicit Engine(const Compute& compute) : backend(compute) {}
 
-  /// Makes room to run `plan` on that many points, and returns the size of its tiles.
-  Index reserve(const Plan& plan, Index points, Index copies = 1) {
-    const Index per_tile = backend.template tile_points<T>(
-        {copies * plan.rows, plan.components, std::max<Index>(points, 1)});
-    workspaces.reserve(backend.workers(), plan, per_tile, copies);
+  /// Makes room to run `plan` on that many points, and returns the size of its tiles. With 2
+  /// `copies` the room is another, which holds the changes too. A size that is given is kept.
+  PINNJET_COLD Index reserve(const Plan& plan, Index points, Index copies = 1, Index per_tile = 0) {
+    const Footprint pass{copies * plan.rows, plan.components, std::max<Index>(points, 1)};
+    if (per_tile == 0) per_tile = backend.template tile_points<T>(pass);
+    const Index columns = plan.components * per_tile;
+    const Index sizes[] = {copies * plan.rows * B::template stride<T>(columns),
+                           B::template scratch_size<T>(plan.widest, columns)};
+    auto& room = rooms_[copies - 1];
+    room.resize(Index{2} * backend.workers());
+    for (Index i = 0; i < std::ssize(room); ++i) {
+      if (room[i].size() >= sizes[i % 2]) continue;
+      room[i] = {};  // frees before it allocates
+      room[i] = Buffer<B, T>(sizes[i % 2]);
+    }
     return per_tile;
+  }
+
+  Frame<T> frame(Index worker, const Program& program, const Block<const T>& tile, const T* x,
+                 Index copies = 1) const {
+    const Index stride = B::template stride<T>(program.components * tile.points);
+    T* const rows = rooms_[copies - 1][2 * worker].data();
+    return {{.tile = tile,
+             .parameters = x,
+             .factors = rows + program.factors.first * stride,
+             .mixing = static_cast<const T*>(program.mixing),
+             .entry_change = program.rows * stride},
+            {rows, program.rows, tile.points, program.components, stride},
+            rooms_[copies - 1][2 * worker + 1].data()};
   }
 
   void run(const Program& program, const Steps& steps, const Frame<T>& frame) {
@@ -150,8 +143,10 @@ class Engine {
     for (Matrix& component : result) component.resize(table.rows(), program.output.rows);
     backend.on_workers([&](int worker) {
       std::vector<T> host;
-      for (Index tile = worker; tile < tiles.count(); tile += backend.workers()) {
-        Frame<T> f = workspaces.frame(worker, program, tiles.fetch(backend, tile), parameters);
+      for (Index first = worker * per_tile; first < table.rows();
+           first += backend.workers() * per_tile) {
+        const Index count = tiles.run_from(first);
+        Frame<T> f = frame(worker, program, tiles.fetch(backend, first, count), parameters);
         f.record = records + worker * record_stride;
         run(program, program.forward, f);
         const Block<T> out = f[program.output];
@@ -159,8 +154,8 @@ class Engine {
         backend.download(host.data(), out.data, std::ssize(host));
         for (Index row = 0; row < out.rows; ++row) {
           for (Index c = 0; c < out.components; ++c) {
-            std::copy_n(&host[row * out.stride + program.places[c] * out.points], tiles.size(tile),
-                        &result[c](tiles.first(tile), row));
+            std::copy_n(&host[row * out.stride + program.places[c] * out.points], count,
+                        &result[c](first, row));
           }
         }
       }
@@ -172,35 +167,17 @@ class Engine {
   void run(const Program& program, const Step& s, const Frame<T>& f) {
     const Block<T> out = f[s.out], in = f[s.in], other = f[s.other];
     const T* const own = s.parameter < 0 ? nullptr : f.parameters + s.parameter;
-    T* const factors = f[program.factors].data;
     const Index highest = program.lower * out.points;
-    const auto launch = [&](const Kernel& kernel) {
-      const Operands<T> on{out,
-                           in,
-                           other,
-                           f.tile,
-                           own == nullptr ? f.parameters : own,
-                           s.bias < 0 ? nullptr : f.parameters + s.bias,
-                           factors,
-                           static_cast<const T*>(program.mixing),
-                           f.record,
-                           program.rows * out.stride,
-                           f.size,
-                           s.add,
-                           f.linearise};
-      kernel.launch(&backend, &on);
-    };
     const auto blend = [&](const Blend<T>& kernel) { backend.for_each_pack(kernel.out, kernel); };
     const bool summed = f.per_point.data == nullptr;
     switch (s.op) {
       case Op::call:
-        return launch(*program.calls[s.table].kernel);
       case Op::push:
-        return launch(*program.push);
       case Op::pull:
-        return launch(*program.pull);
-      case Op::collapsed_pull:
-        return launch(*program.collapsed_pull);
+      case Op::collapsed_pull: {
+        const Operands<T> on = f.operands(s);
+        return program.kernel(s).launch(&backend, &on);
+      }
       case Op::product:
         return backend.multiply(bank[s.table], in, out, s.add);
       case Op::transposed:
@@ -216,9 +193,9 @@ class Engine {
       case Op::spread:
         return backend.for_each_pack(out.values(), Spread<T>{out, in, other, s.add});
       case Op::collapse:
-        return backend.for_each_pack(other.values(), Collapse<T>{in, factors, highest});
+        return backend.for_each_pack(other.values(), Collapse<T>{in, f.factors, highest});
       case Op::fold:
-        return backend.for_each_pack(in.values(), Fold<T>{in, factors, highest});
+        return backend.for_each_pack(in.values(), Fold<T>{in, f.factors, highest});
       case Op::row_sums:
         if (summed) return backend.add_row_sums(in, f.gradient + s.parameter);
         return blend({f.per_point.slice(s.parameter, in.rows), in, 1, true});
@@ -228,6 +205,8 @@ class Engine {
             in.values(), AddPointOuter<T>{in, other, f.per_point.slice(s.parameter, 0)});
     }
   }
+
+  std::vector<Buffer<B, T>> rooms_[2];  // each worker's workspace and scratch
 };
 
 }  // namespace pinnjet::detail

@@ -57,7 +57,7 @@ struct Operands {
   Block<const T> tile{};          // coordinates, then whatever else is known at each point
   const T* parameters = nullptr;  // the step's own, or else all
   const T* bias = nullptr;
-  const T* factors = nullptr;                    // the c_k of a collapsed sweep
+  T* factors = nullptr;                          // the c_k of a collapsed sweep
   const T* mixing = nullptr;                     // C, then Eᵀ; see `unpack`
   double* record = nullptr;                      // where a residual reports
   Index entry_change = 0, parameter_change = 0;  // from a number to its change

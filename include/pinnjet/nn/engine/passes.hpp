@@ -165,7 +165,13 @@ struct Program : Plan {
   Steps shorter;  // `back`, collapsed; empty where that saves nothing
   Slot factors;   // the c_k of that
   std::unique_ptr<Kernel> push, pull, collapsed_pull;
-  const void* mixing = nullptr;  // for their `Operands`
+  std::unique_ptr<Kernel> whole;  // if set, takes a Frame through all sweeps and the loss
+  const void* mixing = nullptr;   // for their `Operands`
+
+  const Kernel& kernel(const Step& s) const {
+    if (s.op == Op::call) return *calls[s.table].kernel;
+    return s.op == Op::push ? *push : s.op == Op::pull ? *pull : *collapsed_pull;
+  }
 
   /// For a plan whose last step is a residual.
   PINNJET_ONCE void differentiate(const std::vector<ParameterBlock>& blocks) {
@@ -183,8 +189,8 @@ struct Program : Plan {
 };
 
 PINNJET_ONCE std::string listing(const Program& program) {
-  return text("forward:\n", listing(program, program.forward), "back:\n",
-              listing(program, program.seed),
+  return text(program.whole ? "in one kernel\n" : "", "forward:\n",
+              listing(program, program.forward), "back:\n", listing(program, program.seed),
               listing(program, program.shorter.empty() ? program.back : program.shorter));
 }
 

@@ -180,6 +180,8 @@ cudaError_t cudaGetDevice(int* device) {
 cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   std::strncpy(properties->name, "stand-in", sizeof properties->name);
+  properties->multiProcessorCount = 3;
+  properties->sharedMemPerBlockOptin = 227 << 10;
   return cudaSuccess;
 }
 
@@ -300,6 +302,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t replay) {
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  ++machine().handles;
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }

@@ -12,6 +12,7 @@ struct Machine {
   std::size_t memory = std::size_t{1} << 30;
 
   long allocations = 0;
+  long handles = 0;
   long waits = 0;
   long graph_launches = 0;
   long pinned_copies = 0;

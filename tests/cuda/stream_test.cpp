@@ -18,6 +18,7 @@ TEST_CASE("an Adam step is one graph launch, with no allocation and no wait") {
                       machine().graph_launches - before.graph_launches,
                       machine().pinned_copies - before.pinned_copies};
   };
+  TestMlp<>({2, 1}).predict(pj::Matrix::Ones(1, 2));  // a stream and a handle are kept from now on
   const auto few = cost_of(4);
   CHECK(cost_of(44) == std::array{few[0], few[1], few[2] + 40, 0L});
   const auto streamed = cost_of(4, 4000);  // the points do not fit
@@ -32,6 +33,32 @@ TEST_CASE("TF32 is used only on request") {
   CHECK(machine().tf32_products == 0);
   net.predict(at, {.tf32 = true});
   CHECK(std::exchange(machine().tf32_products, 0) == 3);
+}
+
+TEST_CASE("predictions share a cuBLAS handle") {
+  const TestMlp<> net({2, 4, 1});
+  const pj::Matrix at = pj::Matrix::Ones(3, 2);
+  const pj::Matrix first = net.predict(at);
+  const long handles = machine().handles;
+  CHECK(distance(net.predict(at), first) == 0);
+  CHECK(machine().handles == handles);
+}
+
+TEST_CASE("batches do not depend on the memory that is free") {
+  const pj::detail::Footprint pass{1000, 4, 1'000'000};
+  const pj::Index alone = pj::Cuda().tile_points<float>(pass);
+  const pj::Cuda::Buffer<char> others(machine().memory / 2);
+  CHECK(pj::Cuda().tile_points<float>(pass) == alone);
+}
+
+TEST_CASE("the Jacobian's memory does not grow with a batch") {
+  const auto bytes = [](pj::Index points) {
+    TestMlp<> net({2, 4, 1});
+    auto problem = equations::burgers(points);
+    pj::detail::Loss<double, pj::Cuda> loss(net, problem, 0, {});
+    return loss.linearisation().work_bytes();
+  };
+  CHECK(bytes(20'000) == bytes(2000));
 }
 
 TEST_CASE("no driver, no device and no memory are told apart") {

@@ -18,7 +18,7 @@ struct Compute {
   int threads = 0;         ///< CPU: 0 takes OpenMP's default, shared among the ranks of a machine
   int device = -1;         ///< GPU: −1 takes the current device, or under MPI one for each rank
   bool tf32 = false;       ///< GPU: lets float products round to 10 bits on tensor cores
-  std::size_t memory = 0;  ///< GPU: bytes for layer values and points; 0 is half of what is free
+  std::size_t memory = 0;  ///< GPU: bytes for layer values and points; 0 is half of a rank's share
 };
 
 namespace detail {

@@ -18,7 +18,7 @@ class Cuda::Algebra {
   double capacity() const { return room() / 2; }
   double room() const {
     backend_.make_current();
-    return static_cast<double>(detail::gpu::free_memory());
+    return static_cast<double>(detail::gpu::free_memory()) / backend_.sharers_;
   }
 
   void add_products(T factor, const Block<T>& a, const Block<T>& b, const Block<T>& c,
@@ -45,7 +45,7 @@ class Cuda::Algebra {
   template <std::invocable<Index> Kernel>
   double sum(Index count, const Kernel& kernel) const {
     double* const total = backend_.partial_.data();
-    detail::gpu::sum(backend_.stream(), count, kernel, total, backend_.scratch_.get());
+    detail::gpu::sum(backend_.stream(), count, kernel, total, backend_.queue_->scratch.get());
     return detail::fetch(backend_, total);
   }
 

@@ -5,6 +5,7 @@
 #include <pinnjet/backend/backend.hpp>
 #include <pinnjet/backend/cuda/blas.hpp>
 #include <pinnjet/backend/cuda/launch.hpp>
+#include <pinnjet/backend/cuda/queue.hpp>
 #include <pinnjet/backend/cuda/runtime.hpp>
 
 #include <algorithm>
@@ -56,7 +57,8 @@ class Cuda {
     Tiles(Cuda& backend, Index count, Index size) : size_(size) {
       backend.make_current();
       const std::size_t bytes = count * size * sizeof(T);
-      if (count <= 1 || 2 * bytes <= std::min(backend.budget_, detail::gpu::free_memory())) {
+      if (count <= 1 ||
+          2 * bytes <= std::min(backend.budget_, detail::gpu::free_memory() / backend.sharers_)) {
         host_.resize(count * size);
         device_ = Buffer<T>(count * size);
         return;
@@ -115,12 +117,23 @@ class Cuda {
   explicit Cuda(const Compute& compute = {})
       : device_(detail::gpu::select_device(compute.device)),
         tf32_(compute.tf32),
-        budget_(compute.memory > 0 ? compute.memory : detail::gpu::free_memory() / 2) {}
+        sharers_(detail::gpu::device_sharers(compute.device)),
+        budget_(compute.memory > 0 ? compute.memory
+                                   : detail::gpu::memory_info().total / 2 / sharers_) {}
+
+  cudaDeviceProp properties() const {
+    cudaDeviceProp found{};
+    detail::gpu::check(cudaGetDeviceProperties(&found, device_), "describing the device");
+    return found;
+  }
+
+  cudaStream_t stream() const {
+    make_current();
+    return queue_->stream.get();
+  }
 
   std::string description() const {
-    cudaDeviceProp properties{};
-    detail::gpu::check(cudaGetDeviceProperties(&properties, device_), "describing the device");
-    return detail::text("cuda, ", properties.name, tf32_ ? ", TF32" : "");
+    return detail::text("cuda, ", properties().name, tf32_ ? ", TF32" : "");
   }
   static const char* advice() { return ""; }
 
@@ -189,7 +202,7 @@ class Cuda {
 
   template <std::invocable<Index> Kernel, class Total>
   void add_sum(Index count, const Kernel& kernel, Total* total) const {
-    detail::gpu::sum(stream(), count, kernel, partial_.data(), scratch_.get());
+    detail::gpu::sum(stream(), count, kernel, partial_.data(), queue_->scratch.get());
     for_each(1, detail::gpu::AddTo<Total>{partial_.data(), total});
   }
 
@@ -231,13 +244,9 @@ class Cuda {
  private:
   /// A stream works only while its device is current, and a callback may have chosen another.
   void make_current() const { detail::gpu::check(cudaSetDevice(device_), "selecting the device"); }
-  cudaStream_t stream() const {
-    make_current();
-    return stream_.get();
-  }
   const detail::gpu::Blas& blas() const {
     make_current();
-    return blas_;
+    return queue_->blas;
   }
 
   void wait() const { detail::gpu::check(cudaStreamSynchronize(stream()), "running queued work"); }
@@ -258,10 +267,10 @@ class Cuda {
 
   int device_;
   bool tf32_;
-  std::size_t budget_;
-  detail::gpu::Owned<cudaStream_t, cudaStreamDestroy> stream_ = detail::gpu::make_stream();
-  detail::gpu::Blas blas_{stream_.get(), tf32_};
-  detail::gpu::DeviceMemory scratch_ = detail::gpu::allocate(detail::gpu::sum_scratch_bytes);
+  int sharers_;
+  std::size_t budget_;  // it sets the order of sums, so it must not depend on what is free
+  std::unique_ptr<detail::gpu::Queue, detail::gpu::KeepQueue> queue_ =
+      detail::gpu::take_queue(device_, tf32_);
   Buffer<double> partial_{1};
   std::tuple<Buffer<float>, Buffer<double>> ones_;
 };

@@ -41,12 +41,17 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Release>>;
 using DeviceMemory = Owned<void*, cudaFree>;
 using PinnedMemory = Owned<void*, cudaFreeHost>;
 
-inline std::size_t free_memory() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  return free;
+struct MemoryInfo {
+  std::size_t free = 0, total = 0;
+};
+
+inline MemoryInfo memory_info() {
+  MemoryInfo info;
+  check(cudaMemGetInfo(&info.free, &info.total), "asking for the free memory");
+  return info;
 }
+
+inline std::size_t free_memory() { return memory_info().free; }
 
 /// Zeroed before it returns, so that any stream may use it.
 inline DeviceMemory allocate(std::size_t bytes) {
@@ -84,6 +89,13 @@ inline int select_device(int requested) {
   if (device < 0) check(cudaGetDevice(&device), "asking for the current device");
   check(cudaSetDevice(device), "selecting the device");
   return device;
+}
+
+/// How many ranks use this one's device, at most. If they name a device, they may all name one.
+inline int device_sharers(int requested) {
+  int count = 1;
+  if (requested < 0) check(cudaGetDeviceCount(&count), "looking for a device");
+  return (ranks().local_size + count - 1) / count;
 }
 
 inline Owned<cudaStream_t, cudaStreamDestroy> make_stream() {

@@ -142,16 +142,7 @@ class Graph {
   }
 
   /// Some of the entries, in the given order.
-  PINNJET_COLD Node select(Node z, const std::vector<int>& entries) {
-    const int table = static_cast<int>(engine_.lists.size());
-    for (const bool transposed : {false, true}) {
-      engine_.lists.push_back(
-          detail::to_backend(engine_.backend, detail::row_lists(entries, z.width, transposed)));
-    }
-    const Slot in = to_.take(z);
-    const Slot out = to_.plan.allocate(static_cast<int>(entries.size()));
-    return to_.publish(to_.emit({Op::gather, out, in, {}, false, table}), to_.is_from_layer(z));
-  }
+  Node select(Node z, const std::vector<int>& entries) { return to_.select(z, entries); }
 
   /// function(at, u), where at[axis] and the `Outputs` entries of u are jets.
   template <int Outputs, class Function>

@@ -1,5 +1,5 @@
 // A residual's `highest_terms(u)`: the fixed combinations y = C h through which alone its highest
-// partials enter. The network then carries those in their place; see `Operands::unpack`.
+// partials enter. The network then carries those in their place; see `unpack`.
 #pragma once
 
 #include <pinnjet/nn/engine/operands.hpp>
@@ -62,8 +62,8 @@ template <class Q, class T>
 PINNJET_INLINE bool are_as_declared(const Operands<T>& on, const Jet<T, PlainOf<Q>>& slopes) {
   constexpr int count = combinations<Q>;
   T stored[stored_size<Q>], size = 0;
-  on.template pack<Q>(slopes, stored, true);
-  const auto projected = on.template unpack<Q>(stored, true);
+  pack<Q>(on.mixing, slopes, stored, true);
+  const auto projected = unpack<Q>(on.mixing, stored, true);
   PINNJET_UNROLL
   for (int i = 0; i < count; ++i) size += std::abs(stored[stored_size<Q> - count + i]);
   bool within = true;

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 namespace pinnjet::detail {
@@ -172,24 +173,16 @@ class Jacobian {
   double equalise_units(const T* x) {
     const Index count = std::ssize(loss_.unknowns().thetas), network = parameters() - count;
     loss_.units.clear();
-    const DenseMatrix<B> sums(count + 1, panel_columns_);
-    for (Index first = 0; first < entries_;) {
-      const Block<double> panel = fill(x, first, panels_[0]);
+    const Buffer<B, double> sums(count + 1);
+    for_each_panel(x, [&](Index /*first*/, const Block<double>& panel) {
       for (Index k = 0; k <= count; ++k) {
-        const Block<double> rows = k < count ? part_of(panel, network + k, 0, 1, panel.points)
-                                             : part_of(panel, 0, 0, network, panel.points);
-        const Block<double> to = part_of(sums.block(), k, 0, 1, panel.points);
-        backend().for_each_pack(to, Contract<double>{to, rows, rows, true});
+        const Block<double> rows =
+            k < count ? panel.slice(network + k, 1) : panel.slice(0, network);
+        backend().add_dot(rows, rows, sums.data() + k);
       }
-      first += panel.points;
-    }
-    std::vector<double> squares(count + 1);
-    for (Index k = 0; k <= count; ++k) {
-      for (const double part : to_host(backend(), sums.block().at(k, 0), panel_columns_)) {
-        squares[k] += part;
-      }
-    }
-    if (loss_.needs_host()) transport.sum(squares);
+    });
+    loss_.sum_(sums.data(), count + 1);
+    const std::vector<double> squares = to_host(backend(), sums.data(), count + 1);
     for (Index k = 0; k < count; ++k) {
       const double unit = std::sqrt(0.1 * squares[count] / squares[k]);
       loss_.units.push_back(is_finite(unit) && unit > 0 ? unit : 1);
@@ -200,38 +193,32 @@ class Jacobian {
   /// JᵀJ, summed over the ranks, into the lower triangle of `gram`.
   void parameter_gram(const T* x, const DenseMatrix<B>& gram) {
     backend().zero(gram.data(), gram.size());
-    for (Index first = 0; first < entries_;) {
-      const Block<double> panel = fill(x, first, panels_[0]);
+    for_each_panel(x, [&](Index /*first*/, const Block<double>& panel) {
       algebra_.add_products(1, panel, panel, gram.block(), false);
-      first += panel.points;
-    }
+    });
     loss_.sum_(gram.data(), gram.size());
   }
 
   /// JJᵀ, the kernel of this rank's entries, into the lower triangle of `gram`.
   void residual_gram(const T* x, const DenseMatrix<B>& gram) {
     backend().zero(gram.data(), gram.size());
-    for (Index row = 0; row < entries_;) {
-      const Block<double> left = fill(x, row, panels_[0]);
+    for_each_panel(x, [&](Index row, const Block<double>& left) {
       for (Index column = 0; column <= row;) {
         const Block<double> right = column == row ? left : fill(x, column, panels_[1]);
         algebra_.add_products(1, left, right,
                               part_of(gram.block(), row, column, left.points, right.points), true);
         column += right.points;
       }
-      row += left.points;
-    }
+    });
   }
 
   /// The squared length of each row of J: the diagonal of JJᵀ.
   void row_squares(const T* x, double* out) {
     backend().zero(out, entries_);
-    for (Index first = 0; first < entries_;) {
-      const Block<double> panel = fill(x, first, panels_[0]);
+    for_each_panel(x, [&](Index first, const Block<double>& panel) {
       const Block<double> sums{out + first, 1, panel.points, 1, panel.points};
       backend().for_each_pack(sums, Contract<double>{sums, panel, panel, true});
-      first += panel.points;
-    }
+    });
   }
 
  private:
@@ -292,6 +279,14 @@ class Jacobian {
     evaluator_.bank.prepare(backend(), x);
     evaluator_.for_each_tile(
         gradient, [&](int k) { return loss_.terms_[k].squared; }, work);
+  }
+
+  template <std::invocable<Index, Block<double>> Work>
+  void for_each_panel(const T* x, Work work) {
+    for (Index first = 0; first < entries_;) {
+      const Block<double> panel = fill(x, first, panels_[0]);
+      work(std::exchange(first, first + panel.points), panel);
+    }
   }
 
   /// The entry of a term that is not a mean of squares; its sign keeps an integral's smooth.

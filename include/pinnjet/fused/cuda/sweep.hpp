@@ -12,7 +12,7 @@ namespace pinnjet::detail::gpu {
 template <class T>
 struct FusedStep : Step {
   int kind = -1;                  // the type of its kernel, by position; −1 if it has none
-  const void* details = nullptr;  // that kernel, the lists of a gather, or equilibrated weights
+  const void* details = nullptr;  // that kernel, or equilibrated weights
   Index matrix = 0;               // where other weights are among the parameters
 };
 
@@ -76,7 +76,7 @@ struct FusedSweep {
   PINNJET_TEAM void run(const FusedStep<T>& s, const Frame<T>& f) const {
     const Operands<T> on = f.operands(s);
     const Block<T>&out = on.out, &in = on.in, &other = on.other;
-    const Index highest = lower * shape.points;
+
     switch (s.op) {
       case Op::product:
       case Op::transposed:
@@ -88,17 +88,14 @@ struct FusedSweep {
         return Team::for_each_pack(
             out, Blend<T>{out, in, T(s.factor), s.add, s.parameter < 0 ? nullptr : on.parameters,
                           s.per_row});
-      case Op::gather:
-        return Team::for_each_pack(out,
-                                   Gather<T>{out, in, static_cast<const int*>(s.details), s.add});
       case Op::contract:
         return Team::for_each_pack(out, Contract<T>{out, in, other, s.add});
       case Op::spread:
         return Team::for_each_pack(out.values(), Spread<T>{out, in, other, s.add});
       case Op::collapse:
-        return Team::for_each_pack(other.values(), Collapse<T>{in, f.factors, highest});
+        return Team::for_each_pack(other.values(), Collapse<T>{in, f.factors, lower * in.points});
       case Op::fold:
-        return Team::for_each_pack(in.values(), Fold<T>{in, f.factors, highest});
+        return Team::for_each_pack(in.values(), fold(in, f.factors, lower));
       case Op::row_sums:
         return Team::for_each(static_cast<int>(in.rows), [&](int row) {
           T sum = 0;

@@ -79,7 +79,6 @@ class Engine {
   B backend;
   WeightBank<T, B> bank;
 
-  std::vector<Buffer<B, int>> lists;  // of `gather`
   std::vector<Buffer<B, Feature>> features;
 
   explicit Engine(const Compute& compute) : backend(compute) {}
@@ -167,7 +166,7 @@ class Engine {
   void run(const Program& program, const Step& s, const Frame<T>& f) {
     const Block<T> out = f[s.out], in = f[s.in], other = f[s.other];
     const T* const own = s.parameter < 0 ? nullptr : f.parameters + s.parameter;
-    const Index highest = program.lower * out.points;
+
     const auto blend = [&](const Blend<T>& kernel) { backend.for_each_pack(kernel.out, kernel); };
     const bool summed = f.per_point.data == nullptr;
     switch (s.op) {
@@ -186,16 +185,15 @@ class Engine {
       case Op::scale:
       case Op::blend:
         return blend({out, in, static_cast<T>(s.factor), s.add, own, s.per_row});
-      case Op::gather:
-        return backend.for_each_pack(out, Gather<T>{out, in, lists[s.table].data(), s.add});
       case Op::contract:
         return backend.for_each_pack(out, Contract<T>{out, in, other, s.add});
       case Op::spread:
         return backend.for_each_pack(out.values(), Spread<T>{out, in, other, s.add});
       case Op::collapse:
-        return backend.for_each_pack(other.values(), Collapse<T>{in, f.factors, highest});
+        return backend.for_each_pack(other.values(),
+                                     Collapse<T>{in, f.factors, program.lower * in.points});
       case Op::fold:
-        return backend.for_each_pack(in.values(), Fold<T>{in, f.factors, highest});
+        return backend.for_each_pack(in.values(), fold(in, f.factors, program.lower));
       case Op::row_sums:
         if (summed) return backend.add_row_sums(in, f.gradient + s.parameter);
         return blend({f.per_point.slice(s.parameter, in.rows), in, 1, true});

@@ -169,9 +169,9 @@ struct SlopeKernel {
       in[c] = load<V>(on.in.at(row, (c < shared ? c : shared) * points + point));
       if (c >= shared) in[c] *= load<V>(on.factors + c * points + point);
     }
-    const auto jet = on.template unpack<Q>(in, How != Op::push);
-    on.template pack<Q>(How == Op::push ? slope * jet : transposed_product(slope, jet), out,
-                        How != Op::push);
+    const auto jet = unpack<Q>(on.mixing, in, How != Op::push);
+    pack<Q>(on.mixing, How == Op::push ? slope * jet : transposed_product(slope, jet), out,
+            How != Op::push);
     PINNJET_UNROLL
     for (int c = 0; c < written; ++c) {
       if (c == shared) out[c] = value(slope) * load<V>(on.in.at(row, c * points + point));

@@ -26,21 +26,6 @@ struct Blend {
   }
 };
 
-/// Row i of `out` is the sum of the rows lists[lists[i]] … lists[lists[i + 1] − 1] of `in`.
-template <class T>
-struct Gather {
-  Block<T> out, in;
-  const int* lists;
-  bool add;
-
-  template <class V>
-  PINNJET_INLINE void run(Index row, Index column) const {
-    V sum = T(0);
-    for (int k = lists[row]; k < lists[row + 1]; ++k) sum += load<V>(in.at(lists[k], column));
-    give(out.at(row, column), sum, add);
-  }
-};
-
 template <class T>
 struct Contract {
   Block<T> out, in, other;
@@ -70,56 +55,6 @@ struct Spread {
     for (Index column = point; column < out.columns(); column += out.points) {
       give(out.at(row, column), by * load<V>(other.at(row, column)), add);
     }
-  }
-};
-
-/// At each point, at most one row of `seeds` may have highest partials that are not zero.
-template <class T>
-struct Collapse {
-  Block<T> seeds;
-  T* factors;
-  Index first;  // the column where the highest partials start
-
-  template <class V>
-  PINNJET_INLINE void run(Index /*row*/, Index point) const {
-    for (Index row = 0; row < seeds.rows; ++row) {
-      V g = T(0);
-      for (Index column = first + point; column < seeds.columns(); column += seeds.points) {
-        const V seed = load<V>(seeds.at(row, column));
-        give(factors + column, seed, row > 0);
-        g = select(seed == V(T(0)), g, V(T(1)));
-      }
-      store(seeds.at(row, first + point), g);
-    }
-  }
-
-  /// How many rows have some at a point.
-  PINNJET_HD int rank(Index point) const {
-    int count = 0;
-    for (Index row = 0; row < seeds.rows; ++row) {
-      bool any = false;
-      for (Index column = first + point; column < seeds.columns(); column += seeds.points) {
-        any = any || *seeds.at(row, column) != 0;
-      }
-      count += any ? 1 : 0;
-    }
-    return count;
-  }
-};
-
-template <class T>
-struct Fold {
-  Block<T> jets;
-  const T* factors;
-  Index first;
-
-  template <class V>
-  PINNJET_INLINE void run(Index row, Index point) const {
-    V sum = T(0);
-    for (Index column = first + point; column < jets.columns(); column += jets.points) {
-      sum += load<V>(factors + column) * load<V>(jets.at(row, column));
-    }
-    store(jets.at(row, first + point), sum);
   }
 };
 

@@ -1,48 +1,13 @@
-// What a compiled kernel sees of a step, and how jets lie in the rows of a workspace.
+// What a compiled kernel sees of a step.
 #pragma once
 
 #include <pinnjet/backend/backend.hpp>
+#include <pinnjet/nn/engine/highest.hpp>
 #include <pinnjet/nn/engine/plan.hpp>
 
 #include <array>
-#include <utility>
 
 namespace pinnjet::detail {
-
-/// The components of P in a row: the highest partials, which no other contains, come last.
-template <class P>
-inline constexpr auto row_layout = [] {
-  struct {
-    int places[P::size] = {};
-    int lower = 0;
-  } layout;
-  bool contained[P::size] = {};
-  for (int e = 0; e < rule_table<P, false>.size; ++e) {
-    const TableEntry& entry = rule_table<P, false>.entries[e];
-    contained[entry.left] = contained[entry.left] || entry.left != entry.out;
-  }
-  for (int c = 0; c < P::size; ++c) layout.places[c] = contained[c] ? layout.lower++ : 0;
-  for (int c = 0, next = layout.lower; c < P::size; ++c)
-    layout.places[c] += contained[c] ? 0 : next++;
-  return layout;
-}();
-
-template <class P, int... C>
-PINNJET_INLINE int place_among(int c, std::integer_sequence<int, C...>) {
-  const int places[] = {std::integral_constant<int, row_layout<P>.places[C]>::value...};
-  return places[c];
-}
-
-/// For use in unrolled loops, where it is a constant.
-template <class P>
-PINNJET_INLINE int place_of(int c) {
-  return place_among<P>(c, UpTo<P::size>{});
-}
-
-/// How many numbers a row holds for each point.
-template <class Q>
-inline constexpr int stored_size =
-    combinations<Q> == 0 ? Q::size : row_layout<PlainOf<Q>>.lower + combinations<Q>;
 
 /// A kernel for Tangent<P> works on dual numbers, whose second part is a change.
 template <class V, class Q>
@@ -58,7 +23,7 @@ struct Operands {
   const T* parameters = nullptr;  // the step's own, or else all
   const T* bias = nullptr;
   T* factors = nullptr;                          // the c_k of a collapsed sweep
-  const T* mixing = nullptr;                     // C, then Eᵀ; see `unpack`
+  const T* mixing = nullptr;                     // see `unpack`
   double* record = nullptr;                      // where a residual reports
   Index entry_change = 0, parameter_change = 0;  // from a number to its change
   bool add = false;
@@ -88,42 +53,6 @@ struct Operands {
     return number;
   }
 
-  /// A row may hold y = C h in place of the highest partials h. All h with the same y give the same
-  /// y after any step, so a kernel takes h = E y, where C E = 1. Adjoints go by the transposes.
-  template <class Q, class N>
-  PINNJET_INLINE Jet<N, PlainOf<Q>> unpack(const N* stored, bool adjoint = false) const {
-    constexpr int count = combinations<Q>, first = stored_size<Q> - count;
-    Jet<N, PlainOf<Q>> jet;
-    PINNJET_UNROLL
-    for (int c = 0; c < Q::size; ++c) {
-      const int place = place_of<PlainOf<Q>>(c);
-      if (place < first) jet.component(c) = stored[place];
-      PINNJET_UNROLL
-      for (int i = 0; i < count; ++i) {
-        if (place < first) continue;
-        const N part = mixing[(adjoint ? i : count + i) * Q::size + c] * stored[first + i];
-        jet.component(c) = i == 0 ? part : jet.component(c) + part;
-      }
-    }
-    return jet;
-  }
-
-  template <class Q, class N>
-  PINNJET_INLINE void pack(const Jet<N, PlainOf<Q>>& jet, N* stored, bool adjoint = false) const {
-    constexpr int count = combinations<Q>, first = stored_size<Q> - count;
-    PINNJET_UNROLL
-    for (int c = 0; c < Q::size; ++c) {
-      const int place = place_of<PlainOf<Q>>(c);
-      if (place < first) stored[place] = jet.component(c);
-      PINNJET_UNROLL
-      for (int i = 0; i < count; ++i) {
-        if (place < first) continue;
-        const N part = mixing[(adjoint ? count + i : i) * Q::size + c] * jet.component(c);
-        stored[first + i] = place == first ? part : stored[first + i] + part;
-      }
-    }
-  }
-
   /// S is a NumberFor<V, Q>, or a dual type over it with no dual parts yet.
   template <class V, class Q, class S = NumberFor<V, Q>>
   PINNJET_INLINE Jet<S, PlainOf<Q>> jet(const Block<T>& block, Index row, Index point) const {
@@ -131,14 +60,14 @@ struct Operands {
     PINNJET_UNROLL
     for (int c = 0; c < stored_size<Q>; ++c)
       stored[c] = get<V, Q>(block.at(row, c * block.points + point));
-    return unpack<Q>(stored);
+    return unpack<Q>(mixing, stored);
   }
 
   template <class V, class Q>
   PINNJET_INLINE void set(const Block<T>& block, Index row, Index point,
                           const Jet<NumberFor<V, Q>, PlainOf<Q>>& jet, bool adjoint = false) const {
     NumberFor<V, Q> stored[stored_size<Q>];
-    pack<Q>(jet, stored, adjoint);
+    pack<Q>(mixing, jet, stored, adjoint);
     PINNJET_UNROLL
     for (int c = 0; c < stored_size<Q>; ++c)
       put<V, Q>(block.at(row, c * block.points + point), stored[c]);

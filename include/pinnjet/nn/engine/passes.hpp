@@ -2,6 +2,7 @@
 // its linearisation as such steps, so all that is needed of a kind of step is its transpose.
 #pragma once
 
+#include <pinnjet/nn/engine/collapse.hpp>
 #include <pinnjet/nn/engine/plan.hpp>
 #include <pinnjet/nn/parameters.hpp>
 
@@ -78,33 +79,12 @@ PINNJET_ONCE Steps reversed(Plan& plan, const Steps& linear) {
     if (s.op == Op::product) turned.op = Op::transposed, turned.parameter = -1;
     if (s.op == Op::push) turned.op = Op::pull;
     if (s.op == Op::contract) turned.op = Op::spread;
-    if (s.op == Op::gather) ++turned.table;
+
     if (s.op == Op::scale) turned.factor = 1;
     back.push_back(turned);
     has_adjoint.set(s.in, true);
   }
   return back;
-}
-
-/// A partial is highest if no other contains it. An activation only multiplies such a component by
-/// φ′(z), and a layer by W. So if their adjoints start as multiples c_k g of one vector, they stay
-/// so: the sweep carries g alone, and a gradient takes one product with Σ c_k a_k.
-PINNJET_ONCE Steps collapsed(const Plan& plan, const Steps& back, Slot seeds, Slot factors) {
-  const auto narrow = [&](Slot& slot) {
-    if (slot.components == plan.components) slot.components = plan.lower + 1;
-  };
-  Steps fewer{{Op::collapse, seeds, seeds, factors}};
-  for (Step s : back) {
-    narrow(s.in);
-    narrow(s.out);
-    if (s.op == Op::pull) s.op = Op::collapsed_pull;
-    if (s.op == Op::outer || s.op == Op::contract) {
-      fewer.push_back({Op::fold, s.other, s.other, factors});
-      narrow(s.other);
-    }
-    fewer.push_back(s);
-  }
-  return fewer;
 }
 
 /// `steps` together with their changes along a direction of the `size` parameters. The change of a
@@ -134,7 +114,7 @@ PINNJET_ONCE Steps with_changes(const Plan& plan, const Steps& steps, Index size
       continue;
     }
     // The product rule. A pull may write over `other`, so the change of that is used first.
-    const bool is_linear = s.op == Op::blend || s.op == Op::gather || s.op == Op::row_sums;
+    const bool is_linear = s.op == Op::blend || s.op == Op::row_sums;
     Step second = s;
     if (!is_linear) change(s, false), second.add = true;
     if (s.op != Op::shift) change(second, true);

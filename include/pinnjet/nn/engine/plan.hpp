@@ -29,7 +29,6 @@ enum class Op {
   shift,           // p, for the value alone
   scale,           // p in
   blend,           // factor · in
-  gather,          // sums of the rows of `in` that a table lists
   push,            // other ⊛ in
   pull,            // the transpose of (other ⊛) on `in`
   contract,        // Σ other ∘ in, over the components and over in.rows/out.rows rows
@@ -84,10 +83,9 @@ struct Plan {
 
 /// A step to a line, with each slot as [first row:end]x components.
 PINNJET_ONCE std::string listing(const Plan& plan, const Steps& steps) {
-  constexpr const char* names[] = {"",         "product",  "transposed", "shift",
-                                   "scale",    "blend",    "gather",     "push",
-                                   "pull",     "contract", "spread",     "outer",
-                                   "row_sums", "collapse", "fold",       "collapsed_pull"};
+  constexpr const char* names[] = {"",      "product",  "transposed", "shift",    "scale",
+                                   "blend", "push",     "pull",       "contract", "spread",
+                                   "outer", "row_sums", "collapse",   "fold",     "collapsed_pull"};
   std::string lines;
   for (const Step& s : steps) {
     lines += s.op == Op::call ? plan.calls[s.table].name : names[static_cast<int>(s.op)];

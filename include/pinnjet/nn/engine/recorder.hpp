@@ -106,6 +106,18 @@ class Recorder {
     return publish(out, from_layer);
   }
 
+  PINNJET_ONCE Node select(const Node& z, const std::vector<int>& entries) {
+    require(!entries.empty(), "Graph::select: no entry is named");
+    const Slot in = take(z), out = plan.allocate(static_cast<int>(entries.size()));
+    for (int i = 0; i < out.rows; ++i) {
+      require(entries[i] >= 0 && entries[i] < z.width, "there is no output ", entries[i], " among ",
+              z.width);
+      emit({Op::blend, out.slice(i, 1), in.slice(entries[i], 1)});
+    }
+    emit({.op = Op::blend, .in = in, .factor = 0});  // its transpose starts all adjoints at 0
+    return publish(out, is_from_layer(z));
+  }
+
  private:
   struct Entry {
     Slot slot{};
@@ -117,26 +129,6 @@ class Recorder {
   int published_ = 0;
   bool counting_ = true;
 };
-
-/// For a `gather`: where each row's list starts and the last ends, then the lists. Row i of a
-/// selection lists entries[i]; transposed, row j lists the places where j was selected.
-PINNJET_ONCE std::vector<int> row_lists(const std::vector<int>& entries, int width,
-                                        bool transposed) {
-  require(!entries.empty(), "Graph::select: no entry is named");
-  for (const int i : entries)
-    require(i >= 0 && i < width, "there is no output ", i, " among ", width);
-  const int count = static_cast<int>(entries.size());
-  std::vector<int> lists((transposed ? width : count) + 1);
-  const int rows = static_cast<int>(lists.size()) - 1;
-  for (int row = 0; row <= rows; ++row) {
-    lists[row] = static_cast<int>(lists.size());
-    if (!transposed && row < count) lists.push_back(entries[row]);
-    for (int i = 0; transposed && i < count; ++i) {
-      if (entries[i] == row) lists.push_back(i);
-    }
-  }
-  return lists;
-}
 
 }  // namespace detail
 }  // namespace pinnjet

@@ -42,8 +42,8 @@
 #define PINNJET_API inline
 #endif
 
-// A cold function that is no template, and whose body stays in its header. One source of that
-// library emits them all, and GCC then neither optimises nor emits them in any other file.
+// A cold function that is no template, and whose body stays in its header. src/core.cpp emits all
+// that pinnjet.hpp includes, and GCC then neither optimises nor emits them in any other file.
 #if defined(PINNJET_EMITTING)
 #define PINNJET_ONCE __attribute__((cold, used)) inline
 #elif defined(PINNJET_COMPILED) && !defined(__clang__) && !defined(__CUDACC__)

@@ -43,6 +43,52 @@ struct Gated : pj::NetworkBase<Gated, double, TestBackend> {
   pj::ParameterBlock last;
 };
 
+/// Random steps, each on any of the nodes so far, all of width 4. Some blocks are frozen.
+struct Tangle : pj::NetworkBase<Tangle, double, TestBackend> {
+  explicit Tangle(std::uint64_t chosen) : seed(chosen) {
+    pj::Random random(seed);
+    for (double& value : parameters().values()) value = random.uniform(-0.7, 0.7);
+    for (const pj::ParameterBlock& block : {first, square, each, one, bias}) {
+      parameters().freeze(block.name, random.below(3) == 0);
+    }
+  }
+
+  static int inputs() { return 2; }
+  static int outputs() { return 1; }
+  static std::string name() { return "tangle"; }
+
+  template <pj::PartialSet P>
+  pj::Node build(pj::Graph<double, TestBackend, P>& graph, pj::Node at) const {
+    pj::Random random(seed, 1);
+    std::vector nodes{graph.dense(first, at), graph.concatenate({at, at})};
+    pj::Node sum = graph.add(nodes[0], nodes[1]);
+    for (int step = 0; step < 8; ++step) {
+      const pj::Node a = nodes[random.below(std::ssize(nodes))], b = nodes.back();
+      const auto kind = random.below(9);
+      const auto halves = kind == 0 ? graph.split(b, 2) : std::vector<pj::Node>();
+      nodes.push_back(kind == 0   ? graph.concatenate({halves[1], halves[0]})
+                      : kind == 1 ? graph.dense(square, b)
+                      : kind == 2 ? graph.activate(pj::Tanh{}, graph.shift(b, bias))
+                      : kind == 3 ? graph.multiply(a, b)
+                      : kind == 4 ? graph.add(a, b, -0.5)
+                      : kind == 5 ? graph.scale(b, random.below(2) == 0 ? each : one)
+                      : kind == 6 ? graph.select(graph.concatenate({a, b}), {7, 1, 1, 4})
+                      : kind == 7 ? graph.scale(b, 0.3)
+                                  : graph.shift(b, bias));
+    }
+    sum = graph.add(sum, nodes.back());
+    return graph.dense(last, graph.activate(pj::Tanh{}, sum));
+  }
+
+  std::uint64_t seed;
+  pj::ParameterBlock first = parameters().add("first", {4, 2});
+  pj::ParameterBlock square = parameters().add("square", {4, 4});
+  pj::ParameterBlock each = parameters().add("each", {4});
+  pj::ParameterBlock one = parameters().add("one", {1});
+  pj::ParameterBlock bias = parameters().add("bias", {4});
+  pj::ParameterBlock last = parameters().add("last", {1, 4});
+};
+
 /// Its highest partials are of the first output, of the second, or, late, of both.
 struct Branching {
   using Needs = Burgers::Needs;
@@ -179,16 +225,22 @@ TEST_CASE("a residual that branches has the right gradient at every point") {
   }
 }
 
-TEST_CASE("trained factors have the right tangents") {
-  Gated net;
-  auto problem = burgers();
+TEST_CASE("random graphs have the right gradient, Jv and Hessian") {
+  const int seed = GENERATE(range(0, 40));
+  INFO(seed);
+  Tangle net(seed);
+  auto problem = burgers(9);
+  CHECK(pj::check_gradient(net, problem, 2).error < 1e-7);
   pj::detail::Curvature curvature(net, problem);
   const pj::Vector start = curvature.objective().parameters();
-  const pj::Vector direction = start.reverse();
+  pj::Vector direction = start.reverse();
+  for (const pj::ParameterBlock& block : net.parameters().blocks()) {
+    if (block.frozen) direction.segment(block.offset, block.size()).setZero();
+  }
   const pj::Vector product = curvature.times(direction);
 
   pj::detail::Loss<double, TestBackend> loss(net, problem, 0, {});
-  auto jacobian = loss.linearisation();
+  pj::detail::Jacobian<double, TestBackend> jacobian(loss);
   const auto v =
       pj::detail::to_backend(loss.backend(), std::vector(direction.begin(), direction.end()));
   const pj::detail::Buffer<TestBackend, double> both(2 * jacobian.entries());
@@ -204,7 +256,7 @@ TEST_CASE("trained factors have the right tangents") {
   const double above = curvature.objective().loss_and_gradient(ahead);
   curvature.objective().set_parameters(start - 1e-6 * direction);
   const double below = curvature.objective().loss_and_gradient(behind);
-  CHECK(slope == Approx((above - below) / 2e-6).epsilon(1e-7));
+  CHECK_THAT(slope, WithinAbs((above - below) / 2e-6, 1e-7 * above));
   CHECK(distance(product, (ahead - behind) / 2e-6) < 1e-7);
 }
 

@@ -47,7 +47,9 @@ function(pinnjet_precompile target source)
   target_link_libraries(pinnjet_header PRIVATE ${ARGN})
   set_target_properties(pinnjet_header PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF
                         CXX_SCAN_FOR_MODULES OFF CXX_CLANG_TIDY "" INTERPROCEDURAL_OPTIMIZATION OFF)
-  file(MAKE_DIRECTORY "${folder}/pinnjet")
+  # A second #include of the header looks for it beside the precompiled one.
+  file(CONFIGURE OUTPUT "${folder}/pinnjet/pinnjet.hpp"
+       CONTENT "#pragma GCC system_header\n#include_next <pinnjet/pinnjet.hpp>\n")
   add_custom_target(pinnjet_precompiled
                     COMMAND "${CMAKE_COMMAND}" -E create_symlink $<TARGET_OBJECTS:pinnjet_header>
                             "${folder}/pinnjet/pinnjet.hpp.gch" VERBATIM)

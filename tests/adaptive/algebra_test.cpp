@@ -1,3 +1,11 @@
+#include <pinnjet/adaptive/basis.hpp>
+#include <pinnjet/adaptive/crew.hpp>
+#include <pinnjet/adaptive/dense.hpp>
+#include <pinnjet/adaptive/field.hpp>
+#include <pinnjet/adaptive/frontal.hpp>
+#include <pinnjet/adaptive/mosaic.hpp>
+#include <pinnjet/adaptive/tiling.hpp>
+
 #include "problems.hpp"
 
 namespace algebra {

@@ -3,6 +3,10 @@
 
 #include <cstdio>
 
+#if defined(PINNJET_COMPILED)
+#include <pinnjet/adaptive.hpp>  // which includes the precompiled header a second time
+#endif
+
 namespace pj = pinnjet;
 
 struct Poisson {

@@ -12,6 +12,9 @@ if(TARGET OpenMP::OpenMP_CXX)
   list(TRANSFORM toolkit APPEND /cccl OUTPUT_VARIABLE cccl) # where CUDA 13 keeps Thrust
   target_include_directories(emulated_cuda SYSTEM INTERFACE ${toolkit} ${cccl})
   target_compile_definitions(emulated_cuda INTERFACE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP)
+  if(TARGET CUDA::cusolver)
+    target_compile_definitions(emulated_cuda INTERFACE PINNJET_WITH_CUSOLVER)
+  endif()
 
   pinnjet_including(unit conformance_emulated.cpp ${sources})
   add_catch_test(conformance_emulated conformance_emulated SOURCES "${unit}" "${double}"

@@ -68,12 +68,16 @@ TEST_CASE("dense products and Cholesky's factors are right at awkward sizes") {
     const pj::Matrix image = products(wanted, products(a, a));
     CHECK(distance(received(backend, found, false), image) < 1e-13);
 
-    pj::detail::Cholesky<TestBackend> cholesky(backend, n);
-    CHECK_FALSE(cholesky.factor(gram.block(), -1e4));
-    REQUIRE(cholesky.factor(gram.block(), 0.5));
-    const Dense solved = sent(backend, image + 0.5 * wanted);
-    cholesky.solve(solved.data());
-    CHECK(distance(received(backend, solved, false), wanted) < 1e-11);
+    const auto check_factors = [&](auto cholesky) {
+      CHECK_FALSE(cholesky.factor(gram.block(), -1e4));
+      CHECK_FALSE(cholesky.factor(gram.block(), NAN));
+      REQUIRE(cholesky.factor(gram.block(), 0.5));
+      const Dense solved = sent(backend, image + 0.5 * wanted);
+      cholesky.solve(solved.data());
+      CHECK(distance(received(backend, solved, false), wanted) < 1e-11);
+    };
+    check_factors(pj::detail::Cholesky<TestBackend>(backend, n));
+    check_factors(pj::detail::Cholesky<TestBackend, false>(backend, n));
   }
 }
 

@@ -1,4 +1,5 @@
-// A stand-in for the CUDA runtime and cuBLAS, so that the CUDA backend's own code runs on a CPU.
+// A stand-in for the CUDA runtime, cuBLAS and cuSOLVER, so that the CUDA backend's own code runs on
+// a CPU.
 //
 // It is as strict as the real ones are documented to be, and as late: queued work runs only when
 // the host waits for it, and device memory is unreadable at all other times. A recording stream
@@ -9,7 +10,12 @@
 #include <cublas_v2.h>
 #include <sys/mman.h>
 
+#if defined(PINNJET_WITH_CUSOLVER)
+#include <cusolverDn.h>
+#endif
+
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -27,6 +33,9 @@ struct CUgraph_st {
 };
 struct CUgraphExec_st {
   Work work;
+};
+struct cusolverDnContext {
+  cudaStream_t stream = nullptr;
 };
 struct cublasContext {
   cudaStream_t stream = nullptr;
@@ -394,6 +403,47 @@ cublasStatus_t cublasDtrsv(cublasHandle_t handle, cublasFillMode_t fill, cublasO
   }
   return substitute(handle, op, {a, n, n, lda}, {x, n, 1, n});
 }
+
+#if defined(PINNJET_WITH_CUSOLVER)
+cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
+  *handle = new cusolverDnContext;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+  delete handle;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
+  handle->stream = stream;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+cusolverStatus_t cusolverDnDpotrf_bufferSize(cusolverDnHandle_t, cublasFillMode_t, int n, double*,
+                                             int, int* size) {
+  *size = n;
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnDpotrf(cusolverDnHandle_t handle, cublasFillMode_t fill, int n,
+                                  double* data, int lda, double* work, int size, int* info) {
+  const Stored<double> a{data, n, n, lda};
+  if (fill != CUBLAS_FILL_MODE_UPPER || !a.valid() || size < n ||
+      !on_device(work, size * sizeof(double)) || !on_device(info, sizeof(int))) {
+    return CUSOLVER_STATUS_INVALID_VALUE;
+  }
+  submit(handle->stream, [=] {
+    *info = 0;
+    for (int j = 0; j < n && *info == 0; ++j) {
+      for (int i = 0; i <= j; ++i) {
+        double rest = a(i, j);
+        for (int l = 0; l < i; ++l) rest -= a(l, i) * a(l, j);
+        if (i == j && rest <= 0) *info = j + 1;
+        a(i, j) = i < j ? rest / a(i, i) : std::sqrt(rest);
+      }
+    }
+  });
+  return CUSOLVER_STATUS_SUCCESS;
+}
+#endif
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -101,8 +101,9 @@ void require_memory(B& backend, double needed, std::size_t limit, std::string_vi
           std::floor(allowed / 1e6), " MB; ", instead);
 }
 
-/// Blocked and right-looking. The host factors each small block on the diagonal.
-template <AlgebraFor B>
+/// The backend's own, if it has one. Otherwise it is blocked and right-looking, and the host
+/// factors each small block on the diagonal.
+template <AlgebraFor B, bool PreferOwn = true>
 class Cholesky {
  public:
   Cholesky(B& backend, Index size) : backend_(backend), factor_(size, size) {}
@@ -111,6 +112,19 @@ class Cholesky {
   bool factor(const Block<double>& a, double shift) {
     const Block<double>& l = factor_.block();
     algebra_.for_each_lower(l, ShiftedCopy{a, l, shift});
+    if constexpr (PreferOwn && requires { algebra_.factor(l); }) {
+      return algebra_.factor(l) && is_finite(algebra_.sum(l.rows, DiagonalEntry{l}));
+    } else {
+      return factor_by_blocks(l);
+    }
+  }
+
+  void solve(double* x) { algebra_.solve_factored(factor_.block(), x); }
+
+ private:
+  static constexpr Index step = 96;
+
+  bool factor_by_blocks(const Block<double>& l) {
     for (Index first = 0; first < l.rows; first += step) {
       const Index size = std::min(step, l.rows - first);
       const Index rest = l.rows - first - size;
@@ -124,11 +138,6 @@ class Cholesky {
     }
     return true;
   }
-
-  void solve(double* x) { algebra_.solve_factored(factor_.block(), x); }
-
- private:
-  static constexpr Index step = 96;
 
   bool factor_on_host(const Block<double>& diagonal) {
     const Block<double> staged{staged_.data(), diagonal.rows, diagonal.rows, 1, step};

@@ -5,6 +5,10 @@
 #include <pinnjet/backend/array.hpp>
 #include <pinnjet/backend/cuda/cuda.hpp>
 
+#if defined(PINNJET_WITH_CUSOLVER)
+#include <cusolverDn.h>
+#endif
+
 namespace pinnjet {
 
 /// See `detail::AlgebraFor`.
@@ -78,6 +82,41 @@ class Cuda::Algebra {
   void for_each_lower(const Block<T>& shape, const Kernel& kernel) const {
     backend_.for_each_pack(shape, detail::gpu::OnOrBelowDiagonal<Kernel>{kernel});
   }
+
+#if defined(PINNJET_WITH_CUSOLVER)
+  /// Replaces the lower triangle by its Cholesky factor, and says whether there is one.
+  bool factor(const Block<T>& a) {
+    if (!solver_) {
+      cusolverDnHandle_t made = nullptr;
+      check(cusolverDnCreate(&made), "starting");
+      solver_.reset(made);
+      check(cusolverDnSetStream(made, backend_.stream()), "setting its stream");
+      failed_row_ = Buffer<int>(1);
+    }
+    int size = 0;
+    check(cusolverDnDpotrf_bufferSize(solver_.get(), CUBLAS_FILL_MODE_UPPER, rows(a), a.data,
+                                      stride(a), &size),
+          "sizing its workspace");
+    if (work_.size() < size) work_ = Buffer<T>(size);
+    check(cusolverDnDpotrf(solver_.get(), CUBLAS_FILL_MODE_UPPER, rows(a), a.data, stride(a),
+                           work_.data(), size, failed_row_.data()),
+          "factoring a matrix");
+    const int row = detail::fetch(backend_, failed_row_.data());
+    detail::require<DeviceError>(row >= 0, "cuSOLVER refused argument ", -row,
+                                 " of a factorisation");
+    return row == 0;
+  }
+
+ private:
+  static void check(cusolverStatus_t status, const char* doing) {
+    detail::require<DeviceError>(status == CUSOLVER_STATUS_SUCCESS, "cuSOLVER failed while ", doing,
+                                 ", with status ", static_cast<int>(status));
+  }
+
+  detail::gpu::Owned<cusolverDnHandle_t, cusolverDnDestroy> solver_;
+  Buffer<T> work_;
+  Buffer<int> failed_row_;
+#endif
 
  private:
   cublasHandle_t handle() const { return backend_.blas().handle(); }

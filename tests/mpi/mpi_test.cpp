@@ -2,6 +2,7 @@
 // "differ", one starts from other weights; with "drift", one changes a weight by its last bit; and
 // with "own", the program starts and ends MPI itself.
 #include <pinnjet/adaptive.hpp>
+#include <pinnjet/baselines.hpp>
 
 #include <sched.h>
 
@@ -62,6 +63,18 @@ pj::Vector fit(double target, int threads, Callback callback) {
             {.steps = 15, .compute = {.threads = threads}, .quiet = true},
             [&](pj::Training& training) { callback(training, net); });
   return net.predict(pj::Matrix::Constant(1, 1, 0.5)).col(0);
+}
+
+/// The weights after a blockwise optimiser, and then Gauss–Newton with its system solved.
+pj::Vector train_baselines() {
+  pj::Mlp<> net({1, 2, 3, 1});
+  const auto target = [](pj::Point at) { return std::sin(3 * at[x]); };
+  pj::Problem problem(pj::dirichlet("fit", pj::uniform(pj::Box({0.0}, {1.0}), 31), target));
+  pj::train(net, problem,
+            pj::then(pj::Soap{.epsilon = 1e-2, .every = 3}, 8,
+                     pj::MatrixFreeGaussNewton{.damping = 1, .iterations = 40}),
+            {.steps = 11, .quiet = true}, pj::weigh_points("fit", pj::ResidualAttention{}));
+  return pj::Objective(net, problem).parameters();
 }
 
 const auto idle = [](pj::Training& /*training*/, pj::Mlp<>& /*net*/) {};
@@ -158,9 +171,11 @@ int main(int argc, char** argv) try {
 
   const auto nothing = [](pj::Training& /*training*/) {};
   const pj::Vector together = train(nothing);
+  const pj::Vector baselines_together = train_baselines();
   const double estimated_together = estimate();
   const pj::detail::Transport transport = std::exchange(pj::detail::transport, {});
   const pj::Vector alone = train(nothing);
+  const pj::Vector baselines_alone = train_baselines();
   const double estimated_alone = estimate();
   pj::detail::transport = transport;
 
@@ -172,6 +187,7 @@ int main(int argc, char** argv) try {
 
   bool passed = check(ranks.size > 1, "there are several ranks");
   passed &= check((together - alone).norm() < 1e-9, "ranks match one rank");
+  passed &= check((baselines_together - baselines_alone).norm() < 1e-8, "so do the baselines");
   passed &= check((together - mean).norm() < 1e-13, "ranks agree with one another");
   passed &= check(stopped[stopped.size() - 1] == 4, "one rank's stop ends all at the next step");
   passed &= check(std::abs(estimated_together / estimated_alone - 1) < 0.01, "estimates match");

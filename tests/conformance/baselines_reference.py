@@ -66,16 +66,19 @@ def residuals(net: Net, p: Blocks, inside: Tensor, edge: Tensor) -> tuple[Tensor
 
 
 def adam(p: list[Tensor]) -> Step:
-    return torch.optim.Adam(p, RATE).step
+    step: Step = torch.optim.Adam(p, RATE).step
+    return step
 
 
 def rmsprop(p: list[Tensor]) -> Step:
-    return torch.optim.RMSprop(p, RATE).step
+    step: Step = torch.optim.RMSprop(p, RATE).step
+    return step
 
 
 def adamw(p: list[Tensor]) -> Step:
     groups = [{"params": [w], "weight_decay": DECAY if w.ndim == 2 else 0} for w in p]
-    return torch.optim.AdamW(groups, RATE).step
+    step: Step = torch.optim.AdamW(groups, RATE).step
+    return step
 
 
 def muon(p: list[Tensor]) -> Step:

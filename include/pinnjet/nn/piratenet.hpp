@@ -9,10 +9,12 @@
 #pragma once
 
 #include <pinnjet/core/checks.hpp>
+#include <pinnjet/core/decompositions.hpp>
 #include <pinnjet/nn/mlp.hpp>
-#include <pinnjet/optim/decompositions.hpp>
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -78,12 +80,13 @@ class PirateNet : public NetworkBase<PirateNet<T, A, Pre, B>, T, B> {
   int outputs() const { return outputs_; }
 
   std::string name() const {
-    std::string result = "piratenet " + std::to_string(inputs_) + "-" + std::to_string(outputs_) +
-                         ", " + std::to_string(options_.blocks) + " blocks of width " +
-                         std::to_string(options_.width) +
-                         (options_.factorised ? ", factorised" : "");
-    if constexpr (requires { activation_.name(); }) result += ", activation " + activation_.name();
-    if constexpr (requires { Pre::name(); }) result += ", preconditioner " + Pre::name();
+    using checks::text;
+    std::string result =
+        text("piratenet ", inputs_, "-", outputs_, ", ", options_.blocks, " blocks of width ",
+             options_.width, options_.factorised ? ", factorised" : "");
+    if constexpr (requires { activation_.name(); })
+      result += text(", activation ", activation_.name());
+    if constexpr (requires { Pre::name(); }) result += text(", preconditioner ", Pre::name());
     return options_.inputs.size() == 0 ? result : result + ", inputs " + options_.inputs.name();
   }
 

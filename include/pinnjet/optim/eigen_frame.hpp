@@ -3,7 +3,7 @@
 // has the coordinates U X Vᵀ.
 #pragma once
 
-#include <pinnjet/optim/decompositions.hpp>
+#include <pinnjet/core/decompositions.hpp>
 #include <pinnjet/optim/optimizer.hpp>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// The two decompositions that an `EigenFrame` needs, on the host (Golub and Van Loan, Matrix
+// The two decompositions that the baselines do on the host (Golub and Van Loan, Matrix
 // Computations, sections 5.2 and 8.3). A basis is the rows of a matrix, so every inner loop runs
 // along memory. They are written out because Eigen's take many seconds to compile, and lose their
 // SIMD under nvcc.

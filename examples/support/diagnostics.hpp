@@ -126,7 +126,7 @@ inline std::optional<double> growth_exponent(const Values& x, const Values& y) {
     log_y[i] = std::log(y[i]);
     if (!std::isfinite(log_y[i])) return {};
   }
-  if (std::ranges::min(x) == std::ranges::max(x)) return {};
+  if (std::count(x.begin(), x.end(), x.front()) == std::ssize(x)) return {};
   return pj::shallow::fitted_slope(log_x, log_y);
 }
 

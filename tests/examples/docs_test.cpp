@@ -39,6 +39,7 @@ void check_blocks(const std::string& page, const std::string& program,
 TEST_CASE("the docs quote the examples") {
   check_blocks("README.md", "examples/adaptive.cpp");
   check_blocks("docs/checkpoints.md", "tests/adaptive/model_test.cpp");
+  check_blocks("docs/extending.md", "tests/support/extensions.hpp");
   check_blocks("docs/from-deepxde.md", "examples/minimal.cpp");
   check_blocks("docs/geometry.md", "tests/geometry/custom_test.cpp", "## A shape of your own");
   check_blocks("docs/tutorial.md", "examples/problems/tutorial.cpp");

@@ -4,6 +4,7 @@
 #include <pinnjet/adaptive/sizes.hpp>
 #include <pinnjet/adaptive/transfer.hpp>
 
+#include <numeric>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {

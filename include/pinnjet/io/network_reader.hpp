@@ -7,6 +7,7 @@
 #include <pinnjet/io/stored_network.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <memory>
 #include <string>

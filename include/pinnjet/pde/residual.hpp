@@ -11,6 +11,7 @@
 // call therefore gives the residual and all the slopes that start the reverse sweep.
 #pragma once
 
+#include <pinnjet/ad/functions.hpp>
 #include <pinnjet/pde/highest_terms.hpp>
 #include <pinnjet/pde/unknown.hpp>
 

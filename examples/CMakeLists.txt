@@ -83,7 +83,8 @@ function(add_diagnostic_test example member)
   set_tests_properties(example_${example} PROPERTIES LABELS examples TIMEOUT 300)
 endfunction()
 
-add_diagnostic_test(baselines rel_l2 --seconds 0.05 --points 8 --equation burgers)
+add_diagnostic_test(baselines rel_l2 --seconds 0.05 --points 8 --equation burgers --model piratenet
+                    --optimizer soap,gauss-newton)
 if(TARGET pinnjet::analysis)
   add_diagnostic_test(ntk rel_l2 --points 4,8 --widths 8,16 --epochs 3)
   add_diagnostic_test(lipschitz lipschitz --points 3 --widths 8,16 --seeds 2)

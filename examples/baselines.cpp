@@ -78,20 +78,22 @@ Equation burgers() {
 struct Method {
   std::string name;
   double rate;
+  double damping = 0;
 
   auto start(pj::ObjectiveFunction auto& f) const {
     if (name == "adam") return pj::Adam{.rate = rate, .beta2 = 0.99}.start(f);
     if (name == "muon") return pj::Muon{.rate = rate, .beta2 = 0.99}.start(f);
     if (name == "soap") return pj::Soap{.rate = rate, .beta1 = 0.95, .beta2 = 0.99}.start(f);
-    return pj::MatrixFreeGaussNewton{.rate = rate, .damping = 1e-3, .iterations = 10}.start(f);
+    return pj::MatrixFreeGaussNewton{.rate = rate, .damping = damping, .iterations = 10}.start(f);
   }
 };
 
 /// From short runs with another seed.
-double tuned_rate(const std::string& method, const std::string& model) {
-  if (method == "adam") return model == "eg-mlp" ? 3e-3 : 7e-3;
-  if (method == "muon") return model == "eg-mlp" ? 5e-3 : 1e-2;
-  return method == "soap" ? 3e-3 : 0.3;
+Method tuned(const std::string& name, const std::string& model) {
+  if (name == "adam") return {name, model == "eg-mlp" ? 3e-3 : 7e-3};
+  if (name == "muon") return {name, model == "eg-mlp" ? 5e-3 : 1e-2};
+  if (name == "soap") return {name, 3e-3};
+  return {name, 0.3, model == "piratenet" ? 0.1 : 1e-3};
 }
 
 /// Ends a run after so much processor time. The rate rises over the first fiftieth of that, and
@@ -205,10 +207,8 @@ void run(CommandLine& line) {
       for (const std::string& method : methods) {
         const auto measure = [&](std::uint64_t seed) {
           std::printf("%s, %s, %s\n", name.c_str(), model.c_str(), method.c_str());
-          const Setup setup{{method, rate.value_or(tuned_rate(method, model))},
-                            points.value_or(256),
-                            seconds,
-                            seed};
+          Setup setup{tuned(method, model), points.value_or(256), seconds, seed};
+          if (rate) setup.method.rate = *rate;
           const bool pirate = model.ends_with("piratenet");
           return model.starts_with("eg-")
                      ? train<pj::RowEquilibrated>(

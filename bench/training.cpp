@@ -25,6 +25,31 @@ void paired(benchmark::internal::Benchmark* b) {
   b->UseManualTime()->Unit(benchmark::kMillisecond)->Iterations(21);
 }
 
+/// The processor's peak in float on one thread: multiply-adds that wait for nothing.
+void peak(benchmark::State& state) {
+  using V = pj::detail::Pack<float>;
+  constexpr int chains = 12, length = 1000;
+  for ([[maybe_unused]] auto repeat : state) {
+    float start = 0.5F;
+    benchmark::DoNotOptimize(start);
+    V sums[chains];
+    PINNJET_UNROLL
+    for (int i = 0; i < chains; ++i) sums[i] = start + static_cast<float>(i);
+    for (int k = 0; k < length; ++k) {
+      PINNJET_UNROLL
+      for (int i = 0; i < chains; ++i)
+        sums[i] = pj::detail::multiply_add(sums[i], V(0.999F), V(0.001F));
+    }
+    V total = 0;
+    PINNJET_UNROLL
+    for (int i = 0; i < chains; ++i) total += sums[i];
+    benchmark::DoNotOptimize(total);
+  }
+  state.counters["flop"] = {2.0 * chains * length * pj::detail::pack_width<float>,
+                            benchmark::Counter::kIsIterationInvariantRate};
+}
+BENCHMARK(peak);
+
 /// One layer's product on a tile of 128 columns, and Eigen's general product on the same.
 template <class T, bool UseEigen>
 void tile_product(benchmark::State& state) {
@@ -71,7 +96,8 @@ BENCHMARK(tile_product<double, true>)
 
 /// The map and its adjoint on one 128 × 128 matrix.
 void equilibration(benchmark::State& state) {
-  constexpr pj::Index width = 128;
+  pj::Index width = 128;
+  benchmark::DoNotOptimize(width);  // a network gives it at run time
   const std::vector<float> weights(width * width, 1 / std::sqrt(128.0F));
   std::vector<float> result(weights.size());
   const pj::detail::LineMap<pj::RowEquilibrated, float> map{weights.data(), result.data(), width,

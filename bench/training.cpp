@@ -27,7 +27,8 @@ void paired(benchmark::internal::Benchmark* b) {
 
 /// The processor's peak in float on one thread: multiply-adds that wait for nothing.
 void peak(benchmark::State& state) {
-  using V = pj::detail::Pack<float>;
+  using namespace pj::detail;
+  using V = Pack<float>;
   constexpr int chains = 12, length = 1000;
   for ([[maybe_unused]] auto repeat : state) {
     float start = 0.5F;
@@ -37,15 +38,14 @@ void peak(benchmark::State& state) {
     for (int i = 0; i < chains; ++i) sums[i] = start + static_cast<float>(i);
     for (int k = 0; k < length; ++k) {
       PINNJET_UNROLL
-      for (int i = 0; i < chains; ++i)
-        sums[i] = pj::detail::multiply_add(sums[i], V(0.999F), V(0.001F));
+      for (int i = 0; i < chains; ++i) sums[i] = multiply_add(sums[i], V(0.999F), V(0.001F));
     }
     V total = 0;
     PINNJET_UNROLL
     for (int i = 0; i < chains; ++i) total += sums[i];
     benchmark::DoNotOptimize(total);
   }
-  state.counters["flop"] = {2.0 * chains * length * pj::detail::pack_width<float>,
+  state.counters["flop"] = {2.0 * chains * length * pack_width<float>,
                             benchmark::Counter::kIsIterationInvariantRate};
 }
 BENCHMARK(peak);

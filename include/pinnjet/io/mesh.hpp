@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/geometry/mesh.hpp>
+#include <pinnjet/io/file.hpp>
 
 #include <filesystem>
 #include <memory>

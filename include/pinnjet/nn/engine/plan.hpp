@@ -43,8 +43,8 @@ enum class Op {
 struct Step {
   Op op = Op::call;
   Slot out{}, in{}, other{};
-  bool add = false;  // to `out`, in place of replacing it
-  int table = 0;     // which kernel, matrix or list of rows; one more is its change or transpose
+  bool add = false;      // to `out`, in place of replacing it
+  int table = 0;         // which kernel or matrix; the next matrix is its change
   Index parameter = -1;  // where W or p is in the flat vector
   Index per_row = 1;     // 0 if all rows share one p
   Index bias = -1;       // a shift that an activation's kernel has taken over

@@ -200,6 +200,28 @@ TEST_CASE("a PINNsformer trains, and its checkpoint fits only the same tokens") 
   CHECK_THROWS_WITH(pj::io::load(scratch / "net.safetensors", other), says("apart along x1"));
 }
 
+struct Heat {
+  using Needs = Burgers::Needs;
+  double stray = 0;
+  PINNJET_HD static auto highest_terms(const auto& u) { return pj::d<t>(u) - pj::d<x, x>(u); }
+  PINNJET_HD auto operator()(const auto& at, const auto& u) const {
+    return highest_terms(u) - at[t] + stray * pj::d<t>(u);
+  }
+};
+
+TEST_CASE("token averages keep the declared highest terms, and their check") {
+  Former net(2, 1, small());
+  const auto averaged = [&](double stray) {
+    return pj::Problem(
+        pj::over_tokens<3>(net, pj::interior("pde", pj::uniform(domain, 5), Heat{stray})));
+  };
+  auto problem = averaged(0);
+  CHECK_THAT(pj::Objective(net, problem).plan("pde"), says("]x3 ") && !says("]x4"));
+  CHECK(pj::check_gradient(net, problem, 2).error < 1e-7);
+  auto astray = averaged(0.1);
+  CHECK_THROWS_WITH(pj::Objective(net, astray).loss(), says("highest partials in another way"));
+}
+
 struct Scaled {
   static constexpr int outputs = 2;
   PINNJET_HD auto operator()(const auto& at, const auto& u) const {

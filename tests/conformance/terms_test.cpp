@@ -108,4 +108,20 @@ TEST_CASE("a small memory budget changes nothing but the batches") {
   CHECK(distance(pieces, whole) < 1e-13);
 }
 
+TEST_CASE("threads that take parts in any order give the same bits") {
+  TestMlp<> net({2, 4, 1});
+  auto problem = burgers(2000);
+  pj::Vector alone, first, again;
+  const double loss =
+      pj::Objective(net, problem, {.compute = {.threads = 1}}).loss_and_gradient(alone);
+  pj::Objective shared(net, problem, {.compute = {.threads = 3}});
+  const double first_loss = shared.loss_and_gradient(first);
+  CHECK_THAT(first_loss, WithinRel(loss, 1e-13));
+  CHECK(distance(first, alone) < 1e-13);
+  for (int run = 0; run < 10; ++run) {
+    CHECK(shared.loss_and_gradient(again) == first_loss);
+    CHECK(distance(again, first) == 0);
+  }
+}
+
 }  // namespace terms

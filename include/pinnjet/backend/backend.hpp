@@ -66,6 +66,7 @@ struct Footprint {
   Index rows = 0;
   Index components = 0;
   Index points = 0;
+  Index largest = 0;  // the entries of its largest matrix
 };
 
 /// Stands for any kernel in the concept below.

@@ -5,10 +5,12 @@
 
 #include <pinnjet/nn/network.hpp>
 #include <pinnjet/pde/loss_kernels.hpp>
+#include <pinnjet/pde/parts.hpp>
 #include <pinnjet/pde/problem.hpp>
 #include <pinnjet/pde/term_points.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 namespace pinnjet::detail {
@@ -66,7 +68,9 @@ class Evaluator : public Engine<T, B> {
     const int workers = backend.workers();
     scalars = Buffer<B, TermScalars>(count);
     records = Buffer<B, double>(workers * record_stride);
-    shares_ = Buffer<B, T>(workers > 1 ? workers * share_stride() : 0);
+    if (workers == 1) return;
+    part_records_ = Buffer<B, double>(rounds_ * workers * record_stride);
+    shares_ = Buffer<B, T>(rounds_ * workers * share_stride());
   }
 
   template <bool Dual, class Net, class R, int Unknowns, int Members>
@@ -138,32 +142,43 @@ class Evaluator : public Engine<T, B> {
     return f;
   }
 
-  /// Calls work(worker, points, share) for the tiles of the chosen terms, and sums the workers'
-  /// records, and their shares of `gradient`. Each worker has a run of tiles of like cost.
+  /// Calls work(worker, points, share) for the tiles of the chosen terms, and sums the records, and
+  /// the shares of `gradient`. Whoever is free takes the next part of the tiles. A part has its own
+  /// record and share, so the sums do not depend on who took it.
   template <std::predicate<int> Chosen, std::invocable<int, PointRun, T*> Work>
   void for_each_tile(T* gradient, Chosen chosen, Work work) {
-    const int workers = backend.workers();
     const int count = static_cast<int>(terms.size());
     const auto cost = [&](int k) { return chosen(k) ? terms[k].program.components : 0; };
     Index total = 0;
     for (int k = 0; k < count; ++k) total += cost(k) * terms[k].tiles.points;
+    const Parts parts(total, backend.workers(), rounds_);
+    std::atomic<int> next = 0;
     backend.on_workers([&](int worker) {
-      const bool alone = gradient == nullptr || workers == 1;
-      T* const share = alone ? gradient : shares_.data() + worker * share_stride();
-      backend.zero(records.data() + worker * record_stride, record_stride);
-      if (share != nullptr) backend.zero(share, size_);
-      Index done = 0;
-      for (int k = 0; k < count; ++k) {
-        const PointTiles<T, B>& tiles = terms[k].tiles;
-        for (Index first = 0; cost(k) > 0 && first < tiles.points; first += tiles.per_tile) {
-          const PointRun at{k, first, tiles.run_from(first)};
-          const Index own = cost(k) * at.count;
-          if ((done + own / 2) * workers / total == worker) work(worker, at, share);
-          done += own;
+      double* const record = records.data() + worker * record_stride;
+      for (int part = next++; part < parts.count(); part = next++) {
+        const bool alone = gradient == nullptr || parts.count() == 1;
+        T* const share = alone ? gradient : shares_.data() + part * share_stride();
+        backend.zero(record, record_stride);
+        if (share != nullptr) backend.zero(share, size_);
+        const Index begin = parts.start(part), end = parts.start(part + 1);
+        Index done = 0;
+        for (int k = 0; k < count; ++k) {
+          const PointTiles<T, B>& tiles = terms[k].tiles;
+          for (Index first = 0; cost(k) > 0 && first < tiles.points; first += tiles.per_tile) {
+            const PointRun at{k, first, std::min(tiles.per_tile, tiles.points - first)};
+            const Index own = cost(k) * at.count;
+            if (done + own / 2 >= begin && done + own / 2 < end) work(worker, at, share);
+            done += own;
+          }
+        }
+        if (parts.count() > 1) {
+          backend.copy(part_records_.data() + part * record_stride, record, record_stride);
         }
       }
     });
-    if (workers > 1) sum_workers(gradient);
+    if (parts.count() == 1) return;
+    sum_records(part_records_.data(), parts.count());
+    if (gradient != nullptr) sum_shares(parts.count(), gradient);
   }
 
   /// The sums of the chosen terms, and their gradient if there is one.
@@ -188,22 +203,24 @@ class Evaluator : public Engine<T, B> {
             terms[k].equation_weights.data(), scalars.data() + k};
   }
 
-  void sum_workers(T* gradient) {
-    const int workers = backend.workers();
-    const Block<double> all{records.data(), workers, record_stride, 1, record_stride};
+  /// Into the first worker's.
+  void sum_records(double* first, int count) {
+    const Block<double> all{first, count, record_stride, 1, record_stride};
     backend.for_each(record_stride, SumRows<double>{all, records.data()});
-    if (gradient == nullptr) return;
-    const Index share = round_up(ceil_div(size_, workers), 16);
-    backend.on_workers([&](int worker) {
-      const Index first = std::min(worker * share, size_);
-      const Block<T> parts{shares_.data() + first, workers, std::min(share, size_ - first), 1,
-                           share_stride()};
-      backend.for_each_pack(parts.slice(0, 1), SumRows<T>{parts, gradient + first});
-    });
   }
 
  private:
   Index share_stride() const { return round_up(size_, 16) + 32; }
+
+  void sum_shares(int count, T* gradient) {
+    const Index each = round_up(ceil_div(size_, backend.workers()), 16);
+    backend.on_workers([&](int worker) {
+      const Index first = std::min(worker * each, size_);
+      const Block<T> parts{shares_.data() + first, count, std::min(each, size_ - first), 1,
+                           share_stride()};
+      backend.for_each_pack(parts.slice(0, 1), SumRows<T>{parts, gradient + first});
+    });
+  }
 
   PINNJET_COLD void keep(Program&& program, TermPoints& points, const Ranks& ranks) {
     const TermSpec& spec = points.spec();
@@ -221,6 +238,8 @@ class Evaluator : public Engine<T, B> {
   }
 
   Index copies_, size_;
+  Index rounds_ = Parts::most_rounds(share_stride() * Index{sizeof(T)});
+  Buffer<B, double> part_records_;
   Buffer<B, T> shares_;
   std::vector<Buffer<B, T>> mixings_;
 };

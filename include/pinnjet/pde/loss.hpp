@@ -125,7 +125,7 @@ class Loss final : public LossBase {
     std::vector<Matrix> result =
         e.tabulate(program(term), table, e.terms[term].tiles.per_tile, x,
                    e.records.data() + Index{term} * record_size, e.record_stride);
-    e.sum_workers(nullptr);
+    e.sum_records(e.records.data(), backend().workers());
     report_bad_reads();
     return std::move(result[0]);
   }

@@ -51,6 +51,10 @@ struct OverTokens {
   int axis;
   double step;
 
+  template <class U>
+  requires requires(const R& own, const U& u) { own.highest_terms(u); }
+  PINNJET_HD auto highest_terms(const U& u) const { return residual.highest_terms(u); }
+
   template <class At, class U>
   PINNJET_HD auto operator()(const At& at, const U& u) const {
     using Result = decltype(of_token(at, u, 0));

@@ -32,6 +32,16 @@ struct Product {
   bool add;
 };
 
+/// A load that stays one. GCC would repeat it as an operand of each instruction that uses it.
+template <class T>
+PINNJET_INLINE Pack<T> load_once(const T* from) {
+  Pack<T> lanes = load<Pack<T>>(from);
+#if defined(__x86_64__) && PINNJET_SIMD_BYTES > 0
+  asm("" : "+v"(lanes.v));
+#endif
+  return lanes;
+}
+
 template <int Rows, int Packs, class T>
 [[gnu::noinline]] void multiply_patch(const Product<T>& p, Index row, Index column) {
   using V = Pack<T>;
@@ -45,6 +55,13 @@ template <int Rows, int Packs, class T>
   for (int i = 0; i < Rows; ++i) {
     PINNJET_UNROLL
     for (int j = 0; j < Packs; ++j) sums[i][j] = 0;
+  }
+  const Index c_stride = p.c_stride;
+  const bool add = p.add;
+  T* c = p.c + row * c_stride + column;
+  for (int i = 0; add && i < Rows; ++i) {  // a wide layer's gradient is far from the core
+    PINNJET_UNROLL
+    for (int j = 0; j < Packs; ++j) __builtin_prefetch(c + i * c_stride + j * width, 1);
   }
   const T* const end = a + p.depth;
   do {
@@ -60,10 +77,8 @@ template <int Rows, int Packs, class T>
     b += b_stride;
   } while (++a != end);
 
-  const Index c_stride = p.c_stride;
-  const bool add = p.add;
-  T* c = p.c + row * c_stride + column;
   PINNJET_UNROLL
+
   for (int i = 0; i < Rows; ++i, c += c_stride) {
     PINNJET_UNROLL
     for (int j = 0; j < Packs; ++j) {
@@ -185,11 +200,18 @@ template <int Rows, class T>
     for (int j = 0; j < across; ++j) from[j] = b.at(std::min(row + j, b.rows - 1), 0);
     Index column = 0;
     do {
+      V right[across];
       PINNJET_UNROLL
-      for (int k = 0; k < Rows * across; ++k) {
-        sums[k] = multiply_add(load<V>(a.at(first + k / across, column)),
-                               load<V>(from[k % across] + column), sums[k]);
+      for (int j = 0; j < across; ++j) right[j] = load_once(from[j] + column);
+      PINNJET_UNROLL
+      for (int i = 0; i < Rows; ++i) {
+        const V left = load_once(a.at(first + i, column));
+        PINNJET_UNROLL
+        for (int j = 0; j < across; ++j) {
+          sums[i * across + j] = multiply_add(left, right[j], sums[i * across + j]);
+        }
       }
+
     } while ((column += width) < b.columns());
     T totals[count];
     PINNJET_UNROLL

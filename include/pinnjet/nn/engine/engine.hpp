@@ -86,7 +86,11 @@ class Engine {
   /// Makes room to run `plan` on that many points, and returns the size of its tiles. With 2
   /// `copies` the room is another, which holds the changes too. A size that is given is kept.
   PINNJET_COLD Index reserve(const Plan& plan, Index points, Index copies = 1, Index per_tile = 0) {
-    const Footprint pass{copies * plan.rows, plan.components, std::max<Index>(points, 1)};
+    Footprint pass{copies * plan.rows, plan.components, std::max<Index>(points, 1)};
+    for (const Step& s : plan.steps) {
+      if (s.op == Op::product) pass.largest = std::max(pass.largest, Index{s.in.rows} * s.out.rows);
+    }
+
     if (per_tile == 0) per_tile = backend.template tile_points<T>(pass);
     const Index columns = plan.components * per_tile;
     const Index sizes[] = {copies * plan.rows * B::template stride<T>(columns),

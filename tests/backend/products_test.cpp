@@ -1,8 +1,12 @@
-// The tile products against triple loops, on small whole numbers, where both are exact.
+// The CPU's products against plain loops, on small whole numbers, where both are exact; and its
+// workers.
 #include <pinnjet/backend/cpu/cpu.hpp>
 #include <pinnjet/core/random.hpp>
+#include <pinnjet/pde/parts.hpp>
 
+#include <algorithm>
 #include <cfloat>
+#include <vector>
 
 #include "support/catch.hpp"
 
@@ -66,6 +70,45 @@ TEMPLATE_TEST_CASE("the three products of a layer are right at any shape", "", f
               [&](I i, I j) { return outer(i, j) - before[i * depth + j]; },
               [&](I i, I j, I l) { return i < rows ? out(i, l) * in(j, l) : 0; }) == 0);
   }
+}
+
+TEMPLATE_TEST_CASE("products with a vector are right at any shape, and write nothing else", "",
+                   float, double) {
+  using T = TestType;
+  pj::Random random(5);
+  for (int trial = 0; trial < 100; ++trial) {
+    const pj::Index rows = random.below(14), columns = random.below(50);
+    INFO(rows << " x " << columns);
+    const Filled<T> a(rows, columns, columns + random.below(3), random), x(1, 64, 64, random);
+    std::vector<T> along(64, 1), across(64, 1), wanted_along = along, wanted_across = across;
+    pj::detail::add_product<T>(2, a, x.data, along.data());
+    pj::detail::add_transposed_product<T>(-3, a, x.data, across.data());
+    for (pj::Index i = 0; i < rows; ++i) {
+      for (pj::Index j = 0; j < columns; ++j) {
+        wanted_along[i] += 2 * a(i, j) * x(0, j);
+        wanted_across[j] -= 3 * a(i, j) * x(0, i);
+      }
+    }
+    CHECK(along == wanted_along);
+    CHECK(across == wanted_across);
+  }
+}
+
+TEST_CASE("the parts of a pass cover its work once, and end small") {
+  pj::Random random(6);
+  for (int trial = 0; trial < 200; ++trial) {
+    const pj::Index work = random.below(pj::Index{1} << random.below(30));
+    const int workers = 1 + static_cast<int>(random.below(9));
+    const pj::Index rounds = 1 + random.below(6);
+    const pj::detail::Parts parts(work, workers, rounds);
+    std::vector<pj::Index> starts(parts.count() + 1);
+    for (int part = 0; part <= parts.count(); ++part) starts[part] = parts.start(part);
+    CHECK((starts.front() == 0 && starts.back() == work &&
+           std::is_sorted(starts.begin(), starts.end())));
+    CHECK(parts.count() <= rounds * workers);
+  }
+  const pj::detail::Parts parts(64'000, 2, 6);
+  CHECK(parts.start(parts.count() - 1) == 63'000);
 }
 
 TEST_CASE("workers flush denormals, put the mode back, and pass exceptions on") {

@@ -53,11 +53,41 @@ class Dense {
   Index rows_ = 0, columns_ = 0, stride_ = 0;
 };
 
+/// A copy of the upper part of some rows, in whole grains, with nothing between them.
+class UpperRows {
+ public:
+  /// Takes the rows from `first` to `end`, from the column `first` on. All three are in grains.
+  void assign(const Dense& from, Index first, Index end) {
+    columns_ = from.columns() - first;
+    if (values_.size() < before(end - first)) {
+      values_ = Cpu::Buffer<double>::unset(before(end - first));
+    }
+    double* to = values_.data();
+    for (Index i = first; i < end; ++i) {
+      to = std::copy(from[i] + i / grain * grain, from[i] + from.columns(), to);
+    }
+  }
+
+  /// Columns before the row's own grain are not there.
+  double* operator[](Index row) const {
+    const Index first = row / grain * grain;
+    return values_.data() + before(first) + (row - first) * (columns_ - first) - first;
+  }
+
+  /// What the grain of rows from `first` on has after its square on the diagonal.
+  Block<double> right_of(Index first) const {
+    return {(*this)[first] + first + grain, grain, columns_ - first - grain, 1, columns_ - first};
+  }
+
+ private:
+  Index before(Index row) const { return row * (columns_ - (row - grain) / 2); }
+
+  Cpu::Buffer<double> values_;
+  Index columns_ = 0;
+};
+
 inline double dot(const double* a, const double* b, Index count) {
-  double parts[lanes];
-  store(parts, partial_dot(a, b, count));
-  double sum = 0;
-  for (const double part : parts) sum += part;
+  double sum = sum_of_lanes<double>(partial_dot(a, b, count));
   for (Index i = count / lanes * lanes; i < count; ++i) sum += a[i] * b[i];
   return sum;
 }

@@ -123,7 +123,7 @@ class Frontal {
     std::size_t passed = 0;  // the first span that goes on to the parent
     Index count = 0, size = 0;
     int level = 0;
-    Dense factor, complement;
+    UpperRows factor, complement;
     Numbers inverses, least, work;
   };
 
@@ -263,18 +263,10 @@ class Frontal {
   }
 
   static void finish(Front& front, const Dense& f, const Crew* crew) {
-    const Index rest = front.size - front.count;
     front.inverses.resize(front.count);
     if (front.count > 0) eliminate(f, front.count, front.least.data(), front.inverses.data(), crew);
-    front.factor.reshape(front.count, front.size);
-    for (Index i = 0; i < front.count; ++i) {
-      const Index first = i / grain * grain;
-      std::copy_n(f[i] + first, front.size - first, front.factor[i] + first);
-    }
-    front.complement.reshape(rest, rest);
-    for (Index i = 0; i < rest; ++i) {
-      std::copy_n(f[front.count + i] + front.count + i, rest - i, front.complement[i] + i);
-    }
+    front.factor.assign(f, 0, front.count);
+    front.complement.assign(f, front.count, front.size);
   }
 
   /// Calls `pair(part of x, part of the front, count)` for the variables of x that end here.
@@ -309,21 +301,26 @@ class Frontal {
     for_own(n, x, gather);
     for_children(n, gather);
     double* const y = front.work.data();
-    for (Index i = 0; i < front.count; ++i) {
-      const Index first = i / grain * grain;
-      const double solved = y[i] * front.inverses[i];
-      add_multiple(-solved, front.factor[i] + first, y + first, front.size - first);
-      y[i] = solved;
+    for (Index first = 0; first < front.count; first += grain) {
+      for (Index i = first; i < first + grain; ++i) {
+        const double* const row = front.factor[i];
+        y[i] *= front.inverses[i];
+        for (Index j = i + 1; j < first + grain; ++j) y[j] -= row[j] * y[i];
+      }
+      add_transposed_product(-1.0, front.factor.right_of(first), y + first, y + first + grain);
     }
   }
 
   void descend(int n, Numbers& x) {
     Front& front = fronts_[n];
     double* const y = front.work.data();
-    for (Index i = front.count; i-- > 0;) {
-      const Index first = i / grain * grain;
-      y[i] =
-          (y[i] - dot(front.factor[i] + first, y + first, front.size - first)) * front.inverses[i];
+    for (Index first = front.count - grain; first >= 0; first -= grain) {
+      add_product(-1.0, front.factor.right_of(first), y + first + grain, y + first);
+      for (Index i = first + grain; i-- > first;) {
+        const double* const row = front.factor[i];
+        for (Index j = first + grain; --j > i;) y[i] -= row[j] * y[j];
+        y[i] *= front.inverses[i];
+      }
     }
     const auto scatter = [](double* to, double* from, Index k) { std::copy_n(from, k, to); };
     for_own(n, x, scatter);

@@ -5,6 +5,9 @@
 #include <pinnjet/adaptive/rows.hpp>
 
 #include <array>
+#include <map>
+#include <memory>
+
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
@@ -51,27 +54,50 @@ class Joint {
 
   std::array<int, 2> cells;
   int output;
-  double factor = 1;          // the weight in the sum of squares, over the output's size
-  std::array<Dense, 2> rows;  // in the output's coefficients in each cell, before `factor`
+  double factor = 1;  // the weight in the sum of squares, over the output's size
+
+  /// One side's rows, by all that they depend on.
+  using Known = std::map<Numbers, std::shared_ptr<Dense>>;
 
   Index count() const { return order_ * std::ssize(indices_); }
 
-  /// Makes the rows, on any thread.
+  /// In the output's coefficients in one of the cells, before `factor`.
+  Block<double> rows(int side) const {
+    return rows_[side]->part(0, 0, count(), rows_[side]->columns() - max_modes);
+  }
+
+  /// Whole faces lie in their cells in only a few ways. Sharing their rows keeps those in cache.
+  void share_rows(const Mosaic& mosaic, Known& known) {
+    for (int side = 0; side < 2; ++side) {
+      const Bounds& frame = mosaic.cells[cells[side]].frame;
+      Numbers key{1.0 * side, 1.0 * axis_, 1.0 * order_,
+                  thinner_tile(mosaic).width(axis_) / frame.width(axis_)};
+      for (int k = 0; k < face_.dimension; ++k) {
+        key.push_back(frame.xi(k, face_.bounds.lower[k]));
+        key.push_back(frame.xi(k, face_.bounds.upper[k]));
+      }
+      std::shared_ptr<Dense>& first = whole_ ? known[key] : rows_[side];
+      makes_[side] = first == nullptr;
+      if (makes_[side]) first = std::make_shared<Dense>();
+      rows_[side] = first;
+    }
+  }
+
+  /// After `share_rows`, makes those that no joint before it does, on any thread.
   void prepare(const Mosaic& mosaic) {
     const Basis& basis = *mosaic.basis;
-    const Bounds &a = mosaic.cells[cells[0]].frame, &b = mosaic.cells[cells[1]].frame;
-    // By the tiles: what jumps across the face of a sliver is lost to its neighbour all the same.
-    const Bounds &p = mosaic.cells[cells[0]].tile.bounds, &q = mosaic.cells[cells[1]].tile.bounds;
-    const Bounds& thinner = p.width(axis_) < q.width(axis_) ? p : q;
+    const Bounds& thinner = thinner_tile(mosaic);
     const int last = basis.dimension - 1;
     for (int side = 0; side < 2; ++side) {
-      const Bounds& frame = side == 0 ? a : b;
+      if (!makes_[side]) continue;
+      const Bounds& frame = mosaic.cells[cells[side]].frame;
+      Dense& own = *rows_[side];
       std::array<std::vector<Line>, max_dimension> along;
       for (int k = 0; k <= last; ++k) {
         if (k != axis_) along[k] = tested(basis, frame, k);
       }
       const auto across = table_along(basis, frame, face_, axis_, std::max(order_ - 1, 0));
-      rows[side].reshape(count(), basis.size + max_modes);
+      own.reshape(count(), basis.size + max_modes);
       Lines lines;
       for (int n = 0, row = 0; n < order_; ++n) {
         Orders orders{};
@@ -88,7 +114,7 @@ class Joint {
               product *= along[k][index[k]].at[basis.strands[r].index[k]];
             lines[r].add(product, along[last][index[last]]);
           }
-          basis.pack(lines, rows[side][row++]);
+          basis.pack(lines, own[row++]);
         }
       }
     }
@@ -96,12 +122,19 @@ class Joint {
   }
 
  private:
+  /// By the tiles: what jumps across the face of a sliver is lost to its neighbour all the same.
+  const Bounds& thinner_tile(const Mosaic& mosaic) const {
+    const Bounds &p = mosaic.cells[cells[0]].tile.bounds, &q = mosaic.cells[cells[1]].tile.bounds;
+    return p.width(axis_) < q.width(axis_) ? p : q;
+  }
+
   /// Stretches the rows of a cut face along their low moments.
   void emphasise() {
     const Index size = std::ssize(points_);
     for (const Numbers& moment : moments_of(points_, measures_, strictness_)) {
       const double length = std::sqrt(dot(moment, moment));
-      for (const Dense& own : rows) {
+      for (int side = 0; side < 2; ++side) {
+        const Dense& own = *rows_[side];
         for (Index first = 0; first < count(); first += size) {
           Numbers sum(own.columns() - max_modes);
           for (Index p = 0; p < size; ++p)
@@ -112,6 +145,7 @@ class Joint {
       }
     }
   }
+
   /// What each test function along an axis of the face makes of a cell's modes.
   std::vector<Line> tested(const Basis& basis, const Bounds& frame, int axis) const {
     const auto table = table_along(basis, frame, face_, axis, 0);
@@ -133,6 +167,8 @@ class Joint {
   std::vector<Orders> indices_;  // of each test function, along each axis
   std::vector<Place> points_;    // of a cut face
   Numbers measures_;
+  std::array<std::shared_ptr<Dense>, 2> rows_;
+  std::array<bool, 2> makes_{};
 };
 
 inline std::vector<Joint> joints_of(const Survey& survey, const Mosaic& mosaic, double strictness) {

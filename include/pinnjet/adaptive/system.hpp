@@ -79,6 +79,9 @@ class System {
   }
 
   void prepare() {
+    Joint::Known known;
+    for (Joint& joint : joints_) joint.share_rows(mosaic, known);
+
     for_each_block([](Rows& rows, Index) { rows.prepare(); },
                    [&](Joint& joint, Index) { joint.prepare(mosaic); });
   }
@@ -186,10 +189,8 @@ class System {
                                               own_unknowns.data() + cell * unknowns);
         } else if (j < std::ssize(joints_)) {
           const Joint& joint = joints_[j];
-          for (Index i = 0; i < joint.count(); ++i) {
-            add_multiple(joint.factor * r[firsts_[member.block] + i], joint.rows[member.side][i],
-                         &out[mosaic.cells[cell].offsets[joint.output]], mosaic.basis->size);
-          }
+          add_transposed_product(joint.factor, joint.rows(member.side), &r[firsts_[member.block]],
+                                 &out[mosaic.cells[cell].offsets[joint.output]]);
         }
       }
     });
@@ -353,9 +354,7 @@ class System {
         [&](Joint& joint, Index first) {
           for (int side = 0; side < 2; ++side) {
             const double* const own = &x[mosaic.cells[joint.cells[side]].offsets[joint.output]];
-            for (Index i = 0; i < joint.count(); ++i) {
-              out[first + i] += joint.factor * dot(joint.rows[side][i], own, mosaic.basis->size);
-            }
+            add_product(joint.factor, joint.rows(side), own, &out[first]);
           }
         });
     for (const Integral& integral : integrals_) {
@@ -385,7 +384,8 @@ class System {
       const Joint& joint = joints_[j];
       dense.reset(joint.count(), mosaic.basis->size);
       for (Index i = 0; i < joint.count(); ++i) {
-        add_multiple(factor * joint.factor, joint.rows[member.side][i], dense[i], dense.columns());
+        add_multiple(factor * joint.factor, joint.rows(member.side).at(i, 0), dense[i],
+                     dense.columns());
       }
       add({dense.part(0, 0, dense.rows(), dense.columns()),
            mosaic.cells[cell].offsets[joint.output] - mosaic.starts[cell], nullptr, member.links});

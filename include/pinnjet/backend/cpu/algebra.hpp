@@ -4,6 +4,7 @@
 
 #include <pinnjet/backend/array.hpp>
 #include <pinnjet/backend/cpu/cpu.hpp>
+#include <pinnjet/backend/cpu/matrix_vector.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -20,6 +21,7 @@ class Cpu::Algebra {
   static constexpr Index strip = detail::patch_packs * width;  // of B: it stays in level 1
   static constexpr Index slab = 256;                           // of the depth
   static constexpr Index band = 96;                            // of A: it stays in level 2
+  static constexpr Index stair = 8;  // rows of a triangle that meet a vector together
 
  public:
   explicit Algebra(Cpu& backend) : backend_(backend) {}
@@ -129,12 +131,21 @@ class Cpu::Algebra {
   }
 
   static void solve_factored(const Block<T>& lower, T* x) {
-    for (Index i = 0; i < lower.rows; ++i) {
-      x[i] = (x[i] - dot(lower.at(i, 0), x, i)) / *lower.at(i, i);
+    for (Index first = 0; first < lower.rows; first += stair) {
+      const Block<T> left = left_of_stair(lower, first);
+      detail::add_product<T>(-1, left, x, x + first);
+      for (Index i = first; i < first + left.rows; ++i) {
+        for (Index j = first; j < i; ++j) x[i] -= *lower.at(i, j) * x[j];
+        x[i] /= *lower.at(i, i);
+      }
     }
-    for (Index i = lower.rows; i-- > 0;) {
-      x[i] /= *lower.at(i, i);
-      add_multiple(-x[i], lower.at(i, 0), x, i);
+    for (Index first = detail::round_up(lower.rows, stair) - stair; first >= 0; first -= stair) {
+      const Block<T> left = left_of_stair(lower, first);
+      for (Index i = first + left.rows; i-- > first;) {
+        x[i] /= *lower.at(i, i);
+        for (Index j = first; j < i; ++j) x[j] -= *lower.at(i, j) * x[i];
+      }
+      detail::add_transposed_product<T>(-1, left, x + first, x);
     }
   }
 
@@ -151,15 +162,24 @@ class Cpu::Algebra {
         T* const own = scratch_.data() + part * stride;
         const Index end = split(n, part + 1, parts);
         std::fill_n(own, end, T{});
-        for (Index i = split(n, part, parts); i < end; ++i) {
-          own[i] += dot(lower.at(i, 0), x, i + 1);
-          add_multiple(x[i], lower.at(i, 0), own, i);
+        for (Index first = split(n, part, parts); first < end; first += stair) {
+          const Block<T> left = left_of_stair(lower, first);
+          detail::add_both_ways<T>(1, left, x, own + first, x + first, own);
+          for (Index i = first; i < first + left.rows; ++i) {
+            own[i] += *lower.at(i, i) * x[i];
+            for (Index j = first; j < i; ++j) {
+              own[i] += *lower.at(i, j) * x[j];
+              own[j] += *lower.at(i, j) * x[i];
+            }
+          }
         }
       }
     });
     std::fill_n(y, n, T{});
+    const T one = 1;
     for (int part = 0; part < parts; ++part) {
-      add_multiple(1, scratch_.data() + part * stride, y, split(n, part + 1, parts));
+      const Block<T> own{scratch_.data() + part * stride, 1, split(n, part + 1, parts)};
+      detail::add_transposed_product(one, own, &one, y);
     }
   }
 
@@ -183,10 +203,16 @@ class Cpu::Algebra {
     if (buffer.size() < size) buffer = Buffer<T>(size);
   }
 
-  /// Where the rows of a part of a triangle start, for parts of equal area.
+  /// Where the rows of a part of a triangle start, for parts of whole stairs and equal area.
   static Index split(Index rows, int part, int parts) {
     const double area = static_cast<double>(part) / parts;
-    return static_cast<Index>(std::lround(static_cast<double>(rows) * std::sqrt(area)));
+    const Index row = std::lround(static_cast<double>(rows) * std::sqrt(area));
+    return std::min(detail::round_up(row, stair), rows);
+  }
+
+  /// What a few rows of a triangle have before their square on the diagonal.
+  static Block<T> left_of_stair(const Block<T>& lower, Index first) {
+    return {lower.at(first, 0), std::min(stair, lower.rows - first), first, 1, lower.stride};
   }
 
   /// Whoever is free takes the next job.
@@ -225,23 +251,6 @@ class Cpu::Algebra {
                            c.at(first + skipped, j), c.stride, left.points, true},
                           left.rows - skipped, std::min(strip, c.points - j));
     }
-  }
-
-  static T dot(const T* a, const T* b, Index count) {
-    T lanes[width];
-    detail::store(lanes, detail::partial_dot(a, b, count));
-    T sum = 0;
-    for (const T lane : lanes) sum += lane;
-    for (Index i = count / width * width; i < count; ++i) sum += a[i] * b[i];
-    return sum;
-  }
-
-  static void add_multiple(T factor, const T* x, T* y, Index count) {
-    Index i = 0;
-    for (; i + width <= count; i += width) {
-      detail::store(y + i, detail::load<V>(y + i) + factor * detail::load<V>(x + i));
-    }
-    for (; i < count; ++i) y[i] += factor * x[i];
   }
 
   Cpu& backend_;

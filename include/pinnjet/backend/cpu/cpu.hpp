@@ -1,9 +1,10 @@
 // The CPU backend. Each thread takes a small tile of points through the whole network and back
-// while it is in cache. Tiles are dealt out in a fixed order, so a thread count fixes the bits.
+// while it is in cache. Sums are taken in a fixed order, so a thread count fixes the bits.
 #pragma once
 
 #include <pinnjet/backend/backend.hpp>
 #include <pinnjet/backend/cpu/machine.hpp>
+#include <pinnjet/backend/cpu/matrix_vector.hpp>
 #include <pinnjet/backend/cpu/pack_math.hpp>
 #include <pinnjet/backend/cpu/products.hpp>
 #include <pinnjet/backend/cpu/resources.hpp>
@@ -39,10 +40,17 @@ class Cpu {
   class Buffer {
    public:
     Buffer() = default;
-    explicit Buffer(Index size) : size_(size) {
-      const std::size_t bytes = size * sizeof(T) + 64;
-      data_.reset(static_cast<T*>(std::memset(::operator new(bytes, line), 0, bytes)));
+    explicit Buffer(Index size) : Buffer(unset(size)) {
+      std::memset(static_cast<void*>(data()), 0, size * sizeof(T) + 64);
     }
+    /// The same without the zeros.
+    static Buffer unset(Index size) {
+      Buffer buffer;
+      buffer.data_.reset(static_cast<T*>(::operator new(size * sizeof(T) + 64, line)));
+      buffer.size_ = size;
+      return buffer;
+    }
+
     T* data() const { return data_.get(); }
     Index size() const { return size_; }
 
@@ -133,13 +141,17 @@ class Cpu {
     if (failure) std::rethrow_exception(failure);
   }
 
-  /// Enough columns to amortise a product's set-up; beyond that, what fits a level-2 cache.
+  /// Enough columns to amortise a product's set-up; beyond that, what fits a level-2 cache. Weights
+  /// that do not fit it are fetched for each tile, so those tiles are as long as any.
   template <class T>
   static Index tile_points(const detail::Footprint& pass) {
     constexpr Index cache = 400 << 10;
     const Index bytes = pass.rows * pass.components * granule<T> * Index{sizeof(T)};
-    const Index packs = std::clamp(cache / bytes, detail::ceil_div(8, pass.components),
-                                   detail::ceil_div(24, pass.components));
+    const Index most = detail::ceil_div(24, pass.components);
+    const Index least =
+        pass.largest * Index{sizeof(T)} > cache ? most : detail::ceil_div(9, pass.components);
+    const Index packs = std::clamp(cache / bytes, least, most);
+
     return std::min(packs, detail::ceil_div(pass.points, granule<T>)) * granule<T>;
   }
 
@@ -206,10 +218,7 @@ class Cpu {
       lanes += detail::partial_dot(a.at(row, 0), b.at(row, 0), whole);
       for (Index i = whole; i < a.columns(); ++i) sum += *a.at(row, i) * *b.at(row, i);
     }
-    T parts[granule<T>];
-    detail::store(parts, lanes);
-    for (const T part : parts) sum += part;
-    *total += sum;
+    *total += sum + detail::sum_of_lanes<T>(lanes);
   }
 
   template <class T>

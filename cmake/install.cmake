@@ -24,7 +24,7 @@ endif()
 configure_package_config_file(cmake/pinnjetConfig.cmake.in pinnjetConfig.cmake
                               INSTALL_DESTINATION "${package_dir}"
                               PATH_VARS CMAKE_INSTALL_INCLUDEDIR source_dir bundle_dir)
-write_basic_package_version_file(pinnjetConfigVersion.cmake COMPATIBILITY SameMinorVersion
+write_basic_package_version_file(pinnjetConfigVersion.cmake COMPATIBILITY AnyNewerVersion
                                  ARCH_INDEPENDENT)
 install(FILES "${PROJECT_BINARY_DIR}/pinnjetConfig.cmake"
               "${PROJECT_BINARY_DIR}/pinnjetConfigVersion.cmake" cmake/targets.cmake

@@ -7,9 +7,8 @@
 #include <pinnjet/optim/lbfgs.hpp>
 #include <pinnjet/train/solve.hpp>
 
-#define PINNJET_DENSE_INSTANCE(prefix, T, how)                      \
-  prefix template class QuasiNewton<DenseQuasiNewton<Scaling::how>, \
-                                    InverseHessian<T, Cpu, Scaling::how>, Loss<T, Cpu>>
+#define PINNJET_DENSE_INSTANCE(prefix, T, Method, how) \
+  prefix template class QuasiNewton<Method, InverseHessian<T, Cpu, Scaling::how>, Loss<T, Cpu>>
 
 #define PINNJET_TRAINING_INSTANCES(prefix, T)                                               \
   prefix template class Parameters<T>;                                                      \
@@ -32,9 +31,9 @@
   prefix template class Jacobian<T, Cpu>;                                                   \
   prefix template class FirstOrder<Adam, Loss<T, Cpu>>;                                     \
   prefix template class QuasiNewton<Lbfgs, SecantHistory<T, Cpu>, Loss<T, Cpu>>;            \
-  PINNJET_DENSE_INSTANCE(prefix, T, none);                                                  \
-  PINNJET_DENSE_INSTANCE(prefix, T, bfgs);                                                  \
-  PINNJET_DENSE_INSTANCE(prefix, T, broyden);                                               \
+  PINNJET_DENSE_INSTANCE(prefix, T, Bfgs, none);                                            \
+  PINNJET_DENSE_INSTANCE(prefix, T, SelfScaledBfgs, bfgs);                                  \
+  PINNJET_DENSE_INSTANCE(prefix, T, SelfScaledBroyden, broyden);                            \
   prefix template class GaussNewton<Loss<T, Cpu>>;                                          \
   }
 

@@ -99,7 +99,7 @@ TEST_CASE("PirateNet's least-squares start and ten steps are those of PyTorch") 
 
 TEST_CASE("a factorised PirateNet starts as a sum of waves, with the weights of a plain one") {
   using Net = pj::PirateNet<double, pj::Tanh, pj::NoPreconditioner, TestBackend>;
-  const Net net(2, 1, {}, {.width = 6}), plain(2, 1, {}, {.width = 6, .factorised = false});
+  const Net net(2, 1, {}, {.width = 6}), plain(2, 1, {}, {.width = 6, .factorized = false});
   const auto& p = net.parameters();
   const pj::Matrix z = points("inside").coordinates;
   const pj::Matrix angle = z.lazyProduct(p["fourier.weight"].transpose());

@@ -156,7 +156,7 @@ TEST_CASE("the Jacobian's products agree with differences of the residuals") {
   jacobian.row_squares(loss.point(), r.data());
   CHECK(distance(received(backend, r, false).transpose(), found.diagonal()) < 1e-12);
 
-  auto free = loss.linearisation();
+  auto free = loss.linearization();
   REQUIRE(free.parameters() == size - frozen.size());
   pj::Matrix kept(free.parameters(), n);
   kept << turned.topRows(frozen.offset), turned.bottomRows(size - frozen.offset - frozen.size());

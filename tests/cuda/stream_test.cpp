@@ -56,7 +56,7 @@ TEST_CASE("the Jacobian's memory does not grow with a batch") {
     TestMlp<> net({2, 4, 1});
     auto problem = equations::burgers(points);
     pj::detail::Loss<double, pj::Cuda> loss(net, problem, 0, {});
-    return loss.linearisation().work_bytes();
+    return loss.linearization().work_bytes();
   };
   CHECK(bytes(20'000) == bytes(2000));
 }

@@ -6,7 +6,7 @@
 namespace baselines {
 
 using namespace equations;
-namespace soap = pj::baselines;
+namespace soap = pj::baselines::detail;
 
 pj::Matrix matrix_of(const soap::Square& a) {
   return pj::Matrix::Map(a.entries.data(), a.size, a.size).transpose();

@@ -13,6 +13,7 @@ namespace pinnjet {
 namespace detail::inline PINNJET_ISA::boxes {
 
 struct Slabs;
+using Fallback = Mlp<double, Tanh>;
 
 /// Beyond its boxes a field is a polynomial that soon grows huge, so such points are refused.
 std::vector<Matrix> predict(const Slabs& slabs, const LocationTable& at,
@@ -28,10 +29,8 @@ inline namespace PINNJET_ISA {
 /// copying it is cheap.
 class AdaptiveField {
  public:
-  using Fallback = Mlp<double, Tanh>;
-
   explicit AdaptiveField(detail::boxes::Slabs slabs);
-  explicit AdaptiveField(std::shared_ptr<const Fallback> network);
+  explicit AdaptiveField(std::shared_ptr<const detail::boxes::Fallback> network);
 
   int inputs() const;
   int outputs() const;
@@ -60,10 +59,12 @@ class AdaptiveField {
   friend const detail::boxes::Slabs* slabs_of(const AdaptiveField& field) {
     return field.slabs_.get();
   }
-  friend const Fallback* network_of(const AdaptiveField& field) { return field.network_.get(); }
+  friend const detail::boxes::Fallback* network_of(const AdaptiveField& field) {
+    return field.network_.get();
+  }
 
   std::shared_ptr<const detail::boxes::Slabs> slabs_;
-  std::shared_ptr<const Fallback> network_;
+  std::shared_ptr<const detail::boxes::Fallback> network_;
 };
 
 }  // namespace PINNJET_ISA

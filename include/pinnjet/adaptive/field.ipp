@@ -44,7 +44,7 @@ inline namespace PINNJET_ISA {
 PINNJET_API AdaptiveField::AdaptiveField(detail::boxes::Slabs slabs)
     : slabs_(std::make_shared<const detail::boxes::Slabs>(std::move(slabs))) {}
 
-PINNJET_API AdaptiveField::AdaptiveField(std::shared_ptr<const Fallback> network)
+PINNJET_API AdaptiveField::AdaptiveField(std::shared_ptr<const detail::boxes::Fallback> network)
     : network_(std::move(network)) {}
 
 PINNJET_API int AdaptiveField::inputs() const {

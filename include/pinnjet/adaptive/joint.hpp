@@ -76,6 +76,7 @@ class Joint {
         key.push_back(frame.xi(k, face_.bounds.lower[k]));
         key.push_back(frame.xi(k, face_.bounds.upper[k]));
       }
+      rows_[side].reset();
       std::shared_ptr<Dense>& first = whole_ ? known[key] : rows_[side];
       makes_[side] = first == nullptr;
       if (makes_[side]) first = std::make_shared<Dense>();

@@ -54,7 +54,7 @@ AdaptiveSolution solve_adaptive(Problem<Terms...>& problem, const SolveOptions& 
     const std::string why = "one network in place of boxes, since " + obstacle;
     report.description = why + "; " + report.description;
     report.message += " (" + why + ")";
-    return {AdaptiveField(std::make_shared<const AdaptiveField::Fallback>(std::move(network))),
+    return {AdaptiveField(std::make_shared<const detail::boxes::Fallback>(std::move(network))),
             std::move(report)};
   });
 }

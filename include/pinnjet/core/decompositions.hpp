@@ -10,7 +10,7 @@
 #include <cmath>
 #include <vector>
 
-namespace pinnjet::baselines {
+namespace pinnjet::baselines::detail {
 
 /// Row-major.
 struct Square {
@@ -163,4 +163,4 @@ inline Square eigenvectors(Square a) {
   return std::move(form.basis);
 }
 
-}  // namespace pinnjet::baselines
+}  // namespace pinnjet::baselines::detail

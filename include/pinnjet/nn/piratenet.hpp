@@ -24,7 +24,7 @@ struct PirateOptions {
   int width = 64;    ///< of every layer; B has half as many rows
   int blocks = 3;    ///< of three layers each
   double sigma = 1;  ///< B is drawn once from N(0, σ²)
-  bool factorised = true;
+  bool factorized = true;
   double scale_mean = 1;  ///< log s is drawn from N(mean, deviation²)
   double scale_deviation = 0.1;
   Inputs inputs{};
@@ -32,13 +32,13 @@ struct PirateOptions {
   std::uint64_t seed = 0;
 };
 
-namespace baselines {
+namespace baselines::detail {
 
 struct Cosine {
   PINNJET_HD auto operator()(const auto& z) const { return cos(z); }
 };
 
-}  // namespace baselines
+}  // namespace baselines::detail
 
 /// The preconditioner acts on the blocks' matrices. Since it would undo a division of their rows by
 /// s, their s is drawn around 1, without `scale_mean`.
@@ -83,7 +83,7 @@ class PirateNet : public NetworkBase<PirateNet<T, A, Pre, B>, T, B> {
     using checks::text;
     std::string result =
         text("piratenet ", inputs_, "-", outputs_, ", ", options_.blocks, " blocks of width ",
-             options_.width, options_.factorised ? ", factorised" : "");
+             options_.width, options_.factorized ? ", factorised" : "");
     if constexpr (requires { activation_.name(); })
       result += text(", activation ", activation_.name());
     if constexpr (requires { Pre::name(); }) result += text(", preconditioner ", Pre::name());
@@ -94,7 +94,7 @@ class PirateNet : public NetworkBase<PirateNet<T, A, Pre, B>, T, B> {
   Node build(Graph<T, B, P>& graph, Node coordinates) const {
     const Node angle = graph.dense(fourier_, graph.embed(options_.inputs, coordinates));
     Node x = graph.concatenate(
-        {graph.activate(baselines::Cosine{}, angle), graph.activate(Sine{}, angle)});
+        {graph.activate(baselines::detail::Cosine{}, angle), graph.activate(Sine{}, angle)});
     const Node v = apply(graph, v_, x, NoPreconditioner{});
     const Node gap = graph.add(apply(graph, u_, x, NoPreconditioner{}), v, -1);
     for (const Block& block : blocks_) {
@@ -121,28 +121,28 @@ class PirateNet : public NetworkBase<PirateNet<T, A, Pre, B>, T, B> {
       checks::require_finite("fit_last_layer: a target", targets(i));
     }
     const Index n = features.cols(), count = features.rows();
-    baselines::Square gram{n};
+    baselines::detail::Square gram{n};
     double trace = 0;
     for (Index i = 0; i < n; ++i) {
       for (Index j = 0; j < n; ++j) {
-        gram[i][j] = baselines::dot(&features(0, i), &features(0, j), count);
+        gram[i][j] = baselines::detail::dot(&features(0, i), &features(0, j), count);
       }
       trace += gram[i][i];
     }
     // Each eigenvector of the Gram matrix gives a combination of features that is fitted alone.
-    baselines::Square modes = baselines::eigenvectors(gram);
+    baselines::detail::Square modes = baselines::detail::eigenvectors(gram);
     std::vector<double> weights(outputs_ * n);
     for (Index k = 0; k < n; ++k) {
       std::vector<double> mode(count);
       for (Index j = 0; j < n; ++j) {
-        baselines::subtract(mode.data(), -modes[k][j], &features(0, j), count);
+        baselines::detail::subtract(mode.data(), -modes[k][j], &features(0, j), count);
       }
-      const double square = baselines::dot(mode.data(), mode.data(), count);
+      const double square = baselines::detail::dot(mode.data(), mode.data(), count);
       if (square <= 1e-14 * trace) continue;  // rounding has chosen this one
       for (Index o = 0; o < outputs_; ++o) {
-        const double share = baselines::dot(mode.data(), &targets(0, o), count) /
+        const double share = baselines::detail::dot(mode.data(), &targets(0, o), count) /
                              (square + ridge * trace / static_cast<double>(n));
-        baselines::subtract(&weights[o * n], -share, modes[k], n);
+        baselines::detail::subtract(&weights[o * n], -share, modes[k], n);
       }
     }
     std::copy(weights.begin(), weights.end(), values(last_).begin());
@@ -183,7 +183,7 @@ class PirateNet : public NetworkBase<PirateNet<T, A, Pre, B>, T, B> {
   Layer add_layer(const std::string& name, bool around_one, Random& random) {
     const int width = options_.width;
     Layer layer{add_linear(this->parameters(), name, {width, width}, options_.init, random)};
-    if (!options_.factorised) return layer;
+    if (!options_.factorized) return layer;
     layer.scale = this->parameters().add(name + ".scale", {width});
     const std::span<T> weights = values(layer.linear.weight), scales = values(layer.scale);
     for (Index i = 0; i < width; ++i) {
@@ -197,7 +197,7 @@ class PirateNet : public NetworkBase<PirateNet<T, A, Pre, B>, T, B> {
   template <class G, Preconditioner Policy>
   Node apply(G& graph, const Layer& layer, Node x, Policy policy) const {
     Node z = graph.dense(layer.linear.weight, x, policy);
-    if (options_.factorised) z = graph.scale(z, layer.scale);
+    if (options_.factorized) z = graph.scale(z, layer.scale);
     return graph.activate(activation_, graph.shift(z, layer.linear.bias));
   }
 

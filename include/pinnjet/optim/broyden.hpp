@@ -117,31 +117,57 @@ class InverseHessian {
   bool empty_ = true;
 };
 
-template <Scaling How>
-struct DenseQuasiNewton {
+template <Scaling How, class Settings, ObjectiveFunction F>
+std::unique_ptr<Stepper> start_dense(const Settings& settings, F& function) {
+  using B = typename F::BackendType;
+  require_memory(function.backend(), DenseMatrix<B>::bytes(function.size(), function.size()),
+                 settings.memory, text(Settings::name, " on ", function.size(), " parameters"),
+                 "use a smaller network, or Lbfgs");
+  using Model = InverseHessian<typename F::Scalar, B, How>;
+  return std::make_unique<QuasiNewton<Settings, Model, F>>(settings, function);
+}
+
+}  // namespace detail
+
+struct Bfgs {
   double tolerance = 0;  ///< stops when the gradient's norm is at most this
   WolfeSearch search{};
   std::size_t memory = 0;  ///< the bytes that it may use; 0 is half of the backend's
 
-  static constexpr const char* name = How == Scaling::none   ? "BFGS"
-                                      : How == Scaling::bfgs ? "self-scaled BFGS"
-                                                             : "self-scaled Broyden";
+  static constexpr const char* name = "BFGS";
 
   template <ObjectiveFunction F>
   std::unique_ptr<Stepper> start(F& function) const {
-    using B = typename F::BackendType;
-    require_memory(function.backend(), DenseMatrix<B>::bytes(function.size(), function.size()),
-                   memory, text(name, " on ", function.size(), " parameters"),
-                   "use a smaller network, or Lbfgs");
-    using Model = InverseHessian<typename F::Scalar, B, How>;
-    return std::make_unique<QuasiNewton<DenseQuasiNewton, Model, F>>(*this, function);
+    return detail::start_dense<detail::Scaling::none>(*this, function);
   }
 };
 
-}  // namespace detail
+/// The fields are those of `Bfgs`.
+struct SelfScaledBfgs {
+  double tolerance = 0;
+  WolfeSearch search{};
+  std::size_t memory = 0;
 
-using Bfgs = detail::DenseQuasiNewton<detail::Scaling::none>;
-using SelfScaledBfgs = detail::DenseQuasiNewton<detail::Scaling::bfgs>;
-using SelfScaledBroyden = detail::DenseQuasiNewton<detail::Scaling::broyden>;
+  static constexpr const char* name = "self-scaled BFGS";
+
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const {
+    return detail::start_dense<detail::Scaling::bfgs>(*this, function);
+  }
+};
+
+/// The fields are those of `Bfgs`.
+struct SelfScaledBroyden {
+  double tolerance = 0;
+  WolfeSearch search{};
+  std::size_t memory = 0;
+
+  static constexpr const char* name = "self-scaled Broyden";
+
+  template <ObjectiveFunction F>
+  std::unique_ptr<Stepper> start(F& function) const {
+    return detail::start_dense<detail::Scaling::broyden>(*this, function);
+  }
+};
 
 }  // namespace pinnjet

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <vector>
 
-namespace pinnjet::baselines {
+namespace pinnjet::baselines::detail {
 
 /// The running Gram matrix of one side of a block, and its eigenvectors. Both are empty for a side
 /// that is not rotated.
@@ -133,4 +133,4 @@ class EigenFrame {
   Array half_;
 };
 
-}  // namespace pinnjet::baselines
+}  // namespace pinnjet::baselines::detail

@@ -25,9 +25,9 @@ struct MatrixFreeGaussNewton {
   double damping = 1e-2;  ///< λ is at least this times the loss
   int iterations = 20;    ///< of conjugate gradients in a step
   double warm_start = 0.9;
-  int probes = 2;        ///< vectors z in a step
-  double memory = 0.95;  ///< the share of the preconditioner's means that each z leaves
-  Index widest = 1024;   ///< a longer side of a matrix is not rotated
+  int probes = 2;       ///< vectors z in a step
+  double beta2 = 0.95;  ///< the share of the preconditioner's means that each z leaves
+  Index widest = 1024;  ///< a longer side of a matrix is not rotated
   Schedule schedule{};
 
   static constexpr const char* name = "matrix-free Gauss-Newton";
@@ -36,7 +36,7 @@ struct MatrixFreeGaussNewton {
   std::unique_ptr<Stepper> start(F& function) const;
 };
 
-namespace baselines {
+namespace baselines::detail {
 
 template <ObjectiveFunction F>
 class ConjugateGaussNewton final : public Stepper {
@@ -45,7 +45,7 @@ class ConjugateGaussNewton final : public Stepper {
 
  public:
   ConjugateGaussNewton(const MatrixFreeGaussNewton& settings, F& function)
-      : s_(settings), f_(function), jacobian_(function.linearisation()) {
+      : s_(settings), f_(function), jacobian_(function.linearization()) {
     Index column = 0;
     for (ParameterBlock block : function.blocks()) {
       if (block.frozen) continue;
@@ -117,7 +117,7 @@ class ConjugateGaussNewton final : public Stepper {
     for (double& sign : signs) sign = random.uniform() < 0.5 ? -1 : 1;
     r_.upload(signs);
     jacobian_.transpose_times(x_.data(), r_.data(), z_.data());
-    const double kept = std::min(s_.memory, 1 - 1 / static_cast<double>(earlier + 1));
+    const double kept = std::min(s_.beta2, 1 - 1 / static_cast<double>(earlier + 1));
     for (Part& p : parts_) {
       Array g = part(z_, p.block);
       p.frame.absorb(g, kept);
@@ -195,7 +195,7 @@ class ConjugateGaussNewton final : public Stepper {
 
   const MatrixFreeGaussNewton s_;
   F& f_;
-  decltype(f_.linearisation()) jacobian_;
+  decltype(f_.linearization()) jacobian_;
   Point x_ = Point::view(f_.backend(), f_.point(), f_.size()), trial_ = x_.zeros();
   Array r_{f_.backend(), jacobian_.entries()}, d_{f_.backend(), jacobian_.parameters()};
   Array gradient_ = d_.zeros(), rest_ = d_.zeros(), z_ = d_.zeros(), p_ = d_.zeros(),
@@ -207,7 +207,7 @@ class ConjugateGaussNewton final : public Stepper {
   Outcome outcome_;
 };
 
-}  // namespace baselines
+}  // namespace baselines::detail
 
 template <ObjectiveFunction F>
 std::unique_ptr<Stepper> MatrixFreeGaussNewton::start(F& function) const {
@@ -218,10 +218,10 @@ std::unique_ptr<Stepper> MatrixFreeGaussNewton::start(F& function) const {
   checks::require_at_least("MatrixFreeGaussNewton: iterations", iterations, 1);
   checks::require_fraction("MatrixFreeGaussNewton: warm_start", warm_start);
   checks::require_at_least("MatrixFreeGaussNewton: probes", probes, 1);
-  checks::require_fraction("MatrixFreeGaussNewton: memory", memory);
+  checks::require_fraction("MatrixFreeGaussNewton: beta2", beta2);
   checks::require_at_least("MatrixFreeGaussNewton: widest", widest, 1);
   schedule.validate();
-  return std::make_unique<baselines::ConjugateGaussNewton<F>>(*this, function);
+  return std::make_unique<baselines::detail::ConjugateGaussNewton<F>>(*this, function);
 }
 
 }  // namespace pinnjet

@@ -185,7 +185,7 @@ class GaussNewton final : public Stepper {
   LevenbergMarquardt settings_;
   F& f_;
   B& backend_ = f_.backend();
-  decltype(f_.linearisation()) jacobian_ = f_.linearisation();
+  decltype(f_.linearization()) jacobian_ = f_.linearization();
   bool in_residuals_ = choose_residual_space();
   Vectors<double, B> p_{backend_, jacobian_.parameters()}, r_{backend_, jacobian_.entries()};
   Index order_ = in_residuals_ ? r_.size : p_.size;

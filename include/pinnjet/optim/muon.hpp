@@ -34,7 +34,7 @@ struct Muon {
   std::unique_ptr<Stepper> start(F& function) const;
 };
 
-namespace baselines {
+namespace baselines::detail {
 
 inline bool follows_muon(const Muon& settings, const ParameterBlock& block) {
   return block.shape.size() == 2 && std::min(block.rows(), block.columns()) >= settings.narrowest;
@@ -89,7 +89,7 @@ class MuonRule {
   std::optional<Work> work_;
 };
 
-}  // namespace baselines
+}  // namespace baselines::detail
 
 template <ObjectiveFunction F>
 std::unique_ptr<Stepper> Muon::start(F& function) const {
@@ -98,11 +98,11 @@ std::unique_ptr<Stepper> Muon::start(F& function) const {
   checks::require_at_least("Muon: narrowest", narrowest, 1);
   bool any = false;
   for (const ParameterBlock& block : function.blocks()) {
-    any = any || (!block.frozen && baselines::follows_muon(*this, block));
+    any = any || (!block.frozen && baselines::detail::follows_muon(*this, block));
   }
   checks::require(any, "Muon: no matrix in training has both sides of at least ", narrowest,
                   ", so all would follow AdamW; lower `narrowest`, or use AdamW");
-  return blockwise<baselines::MuonRule>(*this, function);
+  return blockwise<baselines::detail::MuonRule>(*this, function);
 }
 
 }  // namespace pinnjet

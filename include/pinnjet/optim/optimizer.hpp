@@ -31,7 +31,7 @@ using GramMatrix = detail::DenseMatrix<B>;
 
 /// A loss as r·r at the point x, and J = ∂r/∂θ. Its columns are the parameters that are not frozen.
 template <class J, class T, class B>
-concept Linearisation = requires(J& j, T* x, double* v, const GramMatrix<B>& gram) {
+concept Linearization = requires(J& j, T* x, double* v, const GramMatrix<B>& gram) {
   { j.entries() + j.parameters() } -> std::same_as<Index>;  // its rows on this rank, and columns
   j.residuals(x, v);
   j.times(x, v, v);
@@ -54,7 +54,7 @@ concept ObjectiveFunction = Backend<typename F::BackendType> &&
   { f.point() } -> std::same_as<typename F::Scalar*>;  // the optimiser moves this
   f.evaluate(vector, vector);                          // at a point, into a gradient
   { f.loss() } -> std::same_as<const double*>;
-  { f.linearisation() } -> Linearisation<typename F::Scalar, typename F::BackendType>;
+  { f.linearization() } -> Linearization<typename F::Scalar, typename F::BackendType>;
   f.project(vector);  // after a step
   { f.has_exact_gradient() } -> std::same_as<bool>;
   { f.needs_host() } -> std::same_as<bool>;  // whether `evaluate` waits for the backend

@@ -30,7 +30,7 @@ struct Soap {
   std::unique_ptr<Stepper> start(F& function) const;
 };
 
-namespace baselines {
+namespace baselines::detail {
 
 template <class Array>
 class SoapRule {
@@ -63,13 +63,13 @@ class SoapRule {
   Array turned_;
 };
 
-}  // namespace baselines
+}  // namespace baselines::detail
 
 template <ObjectiveFunction F>
 std::unique_ptr<Stepper> Soap::start(F& function) const {
   checks::require_at_least("SOAP: every", every, 1);
   checks::require_at_least("SOAP: widest", widest, 2);
-  return blockwise<baselines::SoapRule>(*this, function);
+  return blockwise<baselines::detail::SoapRule>(*this, function);
 }
 
 }  // namespace pinnjet

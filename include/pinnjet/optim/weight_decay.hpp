@@ -27,7 +27,7 @@ struct AdamW {
   std::unique_ptr<Stepper> start(F& function) const;
 };
 
-namespace baselines {
+namespace baselines::detail {
 
 /// The fields that an optimiser shares with `AdamW`, checked for the precision T.
 template <class T, class Settings>
@@ -84,11 +84,11 @@ class AdamWRule {
   AdamW s_;
 };
 
-}  // namespace baselines
+}  // namespace baselines::detail
 
 template <ObjectiveFunction F>
 std::unique_ptr<Stepper> AdamW::start(F& function) const {
-  return blockwise<baselines::AdamWRule>(*this, function);
+  return blockwise<baselines::detail::AdamWRule>(*this, function);
 }
 
 }  // namespace pinnjet

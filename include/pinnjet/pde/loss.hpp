@@ -63,7 +63,7 @@ class Loss final : public LossBase {
 
   /// Its columns are the parameters that are not frozen. It is defined in jacobian.hpp.
   template <class J = Jacobian<T, B>>
-  J linearisation() {
+  J linearization() {
     return J(*this, {}, true);
   }
 

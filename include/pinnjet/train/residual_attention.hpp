@@ -27,7 +27,7 @@ struct ResidualAttention {
     const double largest = *std::max_element(at.losses.begin(), at.losses.end());
     for (Index i = 0; i < factors.size(); ++i) {
       const double share = largest > 0 ? std::sqrt(at.losses[i] / largest) : 0;
-      const double lambda = decay * (at.fresh ? initial : std::sqrt(factors[i])) + rate * share;
+      const double lambda = decay * (at.is_new ? initial : std::sqrt(factors[i])) + rate * share;
       factors[i] = lambda * lambda;
     }
   }

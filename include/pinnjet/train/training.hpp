@@ -96,7 +96,7 @@ class Training {
   void hold(std::shared_ptr<void> resource) { held_.push_back(std::move(resource)); }
 
   /// Makes a callback's own state part of `save` and `restore`. Call it from `start`.
-  PINNJET_ONCE void keep(std::function<void(const StateVisitor&)> visit) {
+  PINNJET_ONCE void add_state(std::function<void(const StateVisitor&)> visit) {
     detail::require(!restored_,
                     "a callback with a state of its own comes after the one that "
                     "restores the run; put the checkpoint last");

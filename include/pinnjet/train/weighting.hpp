@@ -18,7 +18,7 @@ struct PointLosses {
   Vector
       losses;  ///< each point's weighted sum of squared residuals, without the weighting's factors
   Index step;
-  bool fresh;  ///< the points are new to the weighting, and their factors are all 1
+  bool is_new;  ///< the points are new to the weighting, and their factors are all 1
 };
 
 /// Turns the factors on a term's points into those for the next step. It may also have
@@ -46,7 +46,7 @@ struct Weigher {
     }
     if constexpr (requires { rule.validate(); }) rule.validate();
     last = {};
-    training.keep([this](const StateVisitor& visitor) {
+    training.add_state([this](const StateVisitor& visitor) {
       if (visitor.loading()) last = {};
       if constexpr (requires { rule.visit(visitor); }) rule.visit(visitor.within(term));
     });
@@ -57,13 +57,13 @@ struct Weigher {
   void prepare(Training& training) {
     const Points& points = training.points(term);
     const Vector& now = training.point_weights(term);
-    const bool fresh = now.size() == 0;
-    require(fresh || last.size() == 0 || now == last,
+    const bool is_new = now.size() == 0;
+    require(is_new || last.size() == 0 || now == last,
             "weigh_points: another callback also sets "
             "the weights of the points of term '",
             term, "'; combine the two in one weighting");
-    last = fresh ? Vector::Ones(points.size()) : now;
-    const PointLosses at{points, training.point_losses(term, points), training.step(), fresh};
+    last = is_new ? Vector::Ones(points.size()) : now;
+    const PointLosses at{points, training.point_losses(term, points), training.step(), is_new};
     // The loop reports a loss that is not finite, and keeps the last good weights.
     if (std::all_of(at.losses.begin(), at.losses.end(), is_finite)) rule.update(at, last);
     training.set_point_weights(term, last);

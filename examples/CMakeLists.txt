@@ -73,7 +73,7 @@ add_test(NAME example_resume
                  "${PROJECT_SOURCE_DIR}/tests/examples/check_resume.cmake")
 set_tests_properties(example_resume PROPERTIES LABELS examples TIMEOUT 300)
 
-add_test(NAME example_fin  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+add_test(NAME example_fin WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
          COMMAND "${CMAKE_COMMAND}" -Dcommand=$<TARGET_FILE:fin>
                  "-Dout=${CMAKE_CURRENT_BINARY_DIR}/results/example_fin" -P
                  "${PROJECT_SOURCE_DIR}/tests/examples/check_fin.cmake")

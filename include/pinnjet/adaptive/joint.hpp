@@ -7,7 +7,6 @@
 #include <array>
 #include <map>
 #include <memory>
-
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {

@@ -165,7 +165,7 @@ class Evaluator : public Engine<T, B> {
         for (int k = 0; k < count; ++k) {
           const PointTiles<T, B>& tiles = terms[k].tiles;
           for (Index first = 0; cost(k) > 0 && first < tiles.points; first += tiles.per_tile) {
-            const PointRun at{k, first, std::min(tiles.per_tile, tiles.points - first)};
+            const PointRun at{k, first, tiles.run_from(first)};
             const Index own = cost(k) * at.count;
             if (done + own / 2 >= begin && done + own / 2 < end) work(worker, at, share);
             done += own;

@@ -42,7 +42,6 @@ void add_both_ways(T factor, const Block<T> a, Index first, X x, Along along, Z 
     PINNJET_UNROLL
     for (int i = 0; i < Rows; ++i) {
       const N entry = load<N>(a.at(first + i, j));
-
       if constexpr (dots) own[i] += entry * load<N>(x + j);
       if constexpr (multiples) total += entry * weights[i];
     }

@@ -78,7 +78,6 @@ template <int Rows, int Packs, class T>
   } while (++a != end);
 
   PINNJET_UNROLL
-
   for (int i = 0; i < Rows; ++i, c += c_stride) {
     PINNJET_UNROLL
     for (int j = 0; j < Packs; ++j) {
@@ -211,7 +210,6 @@ template <int Rows, class T>
           sums[i * across + j] = multiply_add(left, right[j], sums[i * across + j]);
         }
       }
-
     } while ((column += width) < b.columns());
     T totals[count];
     PINNJET_UNROLL

@@ -57,7 +57,7 @@ class FusedTerm final : public Kernel {
         if (s.op == Op::product || s.op == Op::transposed) {
           step.details = evaluator.bank.entries()[s.table / 2].effective.data();
           step.matrix = evaluator.bank.entries()[s.table / 2].offset;
-        } else if (s.op == Op::call || s.op == Op::pull || s.op == Op::collapsed_pull) {
+        } else if (s.has_own_kernel() || s.op == Op::pull || s.op == Op::collapsed_pull) {
           if (!(take_kernel<Kernels>(evaluator.backend, program.kernel(s), step) || ...))
             return false;
         }

@@ -4,12 +4,12 @@
 //
 //   Σⱼ wᵢⱼ vⱼ,   wᵢⱼ = softmaxⱼ(qᵢ · kⱼ / √D).
 //
-// All pairs and heads travel as one node. The index to be summed over is laid out outermost, so
-// that a sum adds the consecutive parts of that node.
+// All pairs and heads travel as one node. Its order is (j, i, head), so that the softmax runs
+// across consecutive parts of it.
 #pragma once
 
 #include <pinnjet/nn/activations.hpp>
-#include <pinnjet/nn/graph.hpp>
+#include <pinnjet/nn/paired_product.hpp>
 
 #include <cmath>
 #include <vector>
@@ -48,14 +48,6 @@ struct Softplus {
   }
 };
 
-template <class T, class B, PartialSet P>
-Node sum_of_parts(Graph<T, B, P>& graph, Node z, int count) {
-  const std::vector<Node> parts = graph.split(z, count);
-  Node sum = parts[0];
-  for (int k = 1; k < count; ++k) sum = graph.add(sum, parts[k]);
-  return sum;
-}
-
 /// The softmax of c z across the `count` parts of z, as exp(c (z − L)) with L = log(Σ exp(c z))/c.
 /// L takes in one part at a time, L ← L + softplus(z − L), so no exponent is ever large.
 template <class T, class B, PartialSet P>
@@ -78,27 +70,23 @@ std::vector<Node> attend(Graph<T, B, P>& graph, const std::vector<Node>& queries
   const int depth = width / heads;
   const int asking = static_cast<int>(queries.size());
   const int answering = static_cast<int>(keys.size());
-  const int pairs = answering * asking * heads;  // in the order (j, i, head)
 
-  std::vector<int> of_query, of_key, of_weight;
-  for (int entry = 0; entry < depth; ++entry) {
-    for (int pair = 0; pair < pairs; ++pair) {
-      const int within = pair % heads * depth + entry;
-      of_query.push_back(pair / heads % asking * width + within);
-      of_key.push_back(pair / heads / asking * width + within);
+  std::vector<Triple> to_score, to_mix;
+  for (int j = 0; j < answering; ++j) {
+    for (int i = 0; i < asking; ++i) {
+      for (int entry = 0; entry < width; ++entry) {
+        const int pair = (j * asking + i) * heads + entry / depth;
+        to_score.push_back({pair, i * width + entry, j * width + entry});
+        to_mix.push_back({i * width + entry, pair, j * width + entry});
+      }
     }
   }
-  const Node q = graph.select(graph.concatenate(queries), of_query);
-  const Node k = graph.select(graph.concatenate(keys), of_key);
-  const Node scores = sum_of_parts(graph, graph.multiply(q, k), depth);
+  const Node q = graph.concatenate(queries);
+  const Node k = graph.concatenate(keys);
+  const Node scores = PairedProduct::of(graph, q, k, answering * asking * heads, to_score);
   const Node weights = softmax_of_parts(graph, scores, answering, 1 / std::sqrt(depth));
-
-  for (int pair = 0; pair < pairs; ++pair) of_weight.insert(of_weight.end(), depth, pair);
-  std::vector<Node> repeated;
-  for (const Node& value : values) repeated.insert(repeated.end(), asking, value);
-  const Node w = graph.select(weights, of_weight);
-  const Node shares = graph.multiply(w, graph.concatenate(repeated));
-  return graph.split(sum_of_parts(graph, shares, answering), asking);
+  const Node v = graph.concatenate(values);
+  return graph.split(PairedProduct::of(graph, weights, v, asking * width, to_mix), asking);
 }
 
 }  // namespace pinnjet::detail

@@ -10,6 +10,10 @@
 
 namespace pinnjet {
 
+namespace detail {
+struct PairedProduct;
+}
+
 /// The parameters of z ↦ W z + b.
 struct Linear {
   ParameterBlock weight, bias;
@@ -171,6 +175,8 @@ class Graph {
   }
 
  private:
+  friend struct detail::PairedProduct;
+
   Slot take_coordinates(const char* what, const Node& node) {
     const Slot slot = to_.take(node);
     detail::require(!to_.is_from_layer(node), "Graph::", what,

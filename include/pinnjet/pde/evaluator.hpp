@@ -106,7 +106,7 @@ class Evaluator : public Engine<T, B> {
     append_residual(program, new KernelOn<T, B, Code>(code), Code::equations, offsets);
     program.push.reset(new KernelOn<T, B, SlopeKernel<T, Slopes, Op::push>>({}));
     program.pull.reset(new KernelOn<T, B, SlopeKernel<T, Slopes, Op::pull>>({}));
-    if constexpr (!Dual && stored_size<Q> >= row_layout<P>.lower + 2) {
+    if constexpr (can_collapse<Q>) {
       program.collapsed_pull.reset(
           new KernelOn<T, B, SlopeKernel<T, Slopes, Op::collapsed_pull>>({}));
     }

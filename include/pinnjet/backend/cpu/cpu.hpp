@@ -141,17 +141,22 @@ class Cpu {
     if (failure) std::rethrow_exception(failure);
   }
 
-  /// Enough columns to amortise a product's set-up; beyond that, what fits a level-2 cache. Weights
-  /// that do not fit it are fetched for each tile, so those tiles are as long as any.
+  /// Enough columns to amortise a product's set-up; beyond that, what fits a level-2 cache. Rows
+  /// that would overflow a core's share of the next cache get as few columns as fill a product's
+  /// patch. Weights that do not fit level 2 are fetched for each tile, so those tiles are as long
+  /// as any.
   template <class T>
   static Index tile_points(const detail::Footprint& pass) {
-    constexpr Index cache = 400 << 10;
+    constexpr Index cache = 400 << 10, far_cache = 4 << 20;
     const Index bytes = pass.rows * pass.components * granule<T> * Index{sizeof(T)};
-    const Index most = detail::ceil_div(24, pass.components);
-    const Index least =
-        pass.largest * Index{sizeof(T)} > cache ? most : detail::ceil_div(9, pass.components);
+    const auto packs_for = [&](Index columns) {
+      return detail::ceil_div(columns, pass.components);
+    };
+    const Index most = packs_for(24);
+    const Index least = pass.largest * Index{sizeof(T)} > cache
+                            ? most
+                            : std::clamp(far_cache / bytes, packs_for(3), packs_for(9));
     const Index packs = std::clamp(cache / bytes, least, most);
-
     return std::min(packs, detail::ceil_div(pass.points, granule<T>)) * granule<T>;
   }
 

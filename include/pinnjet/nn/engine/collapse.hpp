@@ -19,6 +19,7 @@ PINNJET_ONCE Steps collapsed(const Plan& plan, const Steps& back, Slot seeds, Sl
     narrow(s.in);
     narrow(s.out);
     if (s.op == Op::pull) s.op = Op::collapsed_pull;
+    if (s.op == Op::paired) ++s.table;
     if (s.op == Op::outer || s.op == Op::contract) {
       fewer.push_back({Op::fold, s.other, s.other, factors});
       narrow(s.other);

@@ -80,6 +80,7 @@ class Engine {
   WeightBank<T, B> bank;
 
   std::vector<Buffer<B, Feature>> features;
+  std::vector<Buffer<B, int>> tables;  // of paired products
 
   explicit Engine(const Compute& compute) : backend(compute) {}
 
@@ -175,6 +176,7 @@ class Engine {
     const bool summed = f.per_point.data == nullptr;
     switch (s.op) {
       case Op::call:
+      case Op::paired:
       case Op::push:
       case Op::pull:
       case Op::collapsed_pull: {

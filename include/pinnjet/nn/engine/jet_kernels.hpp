@@ -152,6 +152,11 @@ struct TransformKernel {
   }
 };
 
+/// Whether a reverse sweep may share one adjoint among several highest partials.
+template <class Q>
+inline constexpr bool can_collapse =
+    !is_tangent<Q> && stored_size<Q> >= row_layout<PlainOf<Q>>.lower + 2;
+
 /// `Op::push`, `Op::pull` or `Op::collapsed_pull`.
 template <class T, class Q, Op How>
 struct SlopeKernel {
@@ -161,9 +166,17 @@ struct SlopeKernel {
 
   template <class V>
   PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
+    V out[size];
+    product(on, row, row, point, out);
+    write(on, row, point, out);
+  }
+
+  template <class V>
+  PINNJET_INLINE static void product(const Operands<T>& on, Index row, Index slope_row, Index point,
+                                     V* out) {
     const Index points = on.in.points;
-    const auto slope = on.template jet<V, Q>(on.other, row, point);
-    V in[size], out[size];
+    const auto slope = on.template jet<V, Q>(on.other, slope_row, point);
+    V in[size];
     PINNJET_UNROLL
     for (int c = 0; c < size; ++c) {
       in[c] = load<V>(on.in.at(row, (c < shared ? c : shared) * points + point));
@@ -172,10 +185,16 @@ struct SlopeKernel {
     const auto jet = unpack<Q>(on.mixing, in, How != Op::push);
     pack<Q>(on.mixing, How == Op::push ? slope * jet : transposed_product(slope, jet), out,
             How != Op::push);
+    if constexpr (shared < size) {
+      out[shared] = value(slope) * load<V>(on.in.at(row, shared * points + point));
+    }
+  }
+
+  template <class V>
+  PINNJET_INLINE static void write(const Operands<T>& on, Index row, Index point, const V* out) {
     PINNJET_UNROLL
     for (int c = 0; c < written; ++c) {
-      if (c == shared) out[c] = value(slope) * load<V>(on.in.at(row, c * points + point));
-      give(on.out.at(row, c * points + point), out[c], on.add);
+      give(on.out.at(row, c * on.in.points + point), out[c], on.add);
     }
   }
 };

@@ -79,7 +79,7 @@ PINNJET_ONCE Steps reversed(Plan& plan, const Steps& linear) {
     if (s.op == Op::product) turned.op = Op::transposed, turned.parameter = -1;
     if (s.op == Op::push) turned.op = Op::pull;
     if (s.op == Op::contract) turned.op = Op::spread;
-
+    if (s.op == Op::paired) ++turned.table;
     if (s.op == Op::scale) turned.factor = 1;
     back.push_back(turned);
     has_adjoint.set(s.in, true);
@@ -149,7 +149,7 @@ struct Program : Plan {
   const void* mixing = nullptr;   // for their `Operands`
 
   const Kernel& kernel(const Step& s) const {
-    if (s.op == Op::call) return *calls[s.table].kernel;
+    if (s.has_own_kernel()) return *calls[s.table].kernel;
     return s.op == Op::push ? *push : s.op == Op::pull ? *pull : *collapsed_pull;
   }
 

@@ -38,6 +38,7 @@ enum class Op {
   collapse,        // g, from adjoints c_k g of the highest partials; the c_k go to `other`
   fold,            // Σ c_k times the highest partials
   collapsed_pull,  // `pull`, on adjoints that hold g
+  paired,          // a `push` that sums over pairs of rows; the next kernels are its two pulls
 };
 
 struct Step {
@@ -49,6 +50,8 @@ struct Step {
   Index per_row = 1;     // 0 if all rows share one p
   Index bias = -1;       // a shift that an activation's kernel has taken over
   double factor = 1;
+
+  bool has_own_kernel() const { return op == Op::call || op == Op::paired; }
 };
 
 using Steps = std::vector<Step>;
@@ -88,7 +91,7 @@ PINNJET_ONCE std::string listing(const Plan& plan, const Steps& steps) {
                                    "outer", "row_sums", "collapse",   "fold",     "collapsed_pull"};
   std::string lines;
   for (const Step& s : steps) {
-    lines += s.op == Op::call ? plan.calls[s.table].name : names[static_cast<int>(s.op)];
+    lines += s.has_own_kernel() ? plan.calls[s.table].name : names[static_cast<int>(s.op)];
     for (const Slot* slot : {&s.in, &s.other, &s.out}) {
       if (slot->rows == 0) continue;
       const char* arrow = slot != &s.out ? " [" : s.add ? " +> [" : " -> [";

@@ -59,17 +59,23 @@ class Recorder {
     return step.out;
   }
 
-  /// Takes over `kernel`. Its result has that many rows, and `stored` more follow for its slopes.
+  /// Takes over `kernel`, and returns its place among the plan's.
+  PINNJET_ONCE int keep(const char* name, Kernel* kernel) {
+    plan.calls.push_back({name, std::unique_ptr<Kernel>(kernel)});
+    return static_cast<int>(plan.calls.size()) - 1;
+  }
+
+  /// Keeps `kernel` and calls it. Its result has that many rows, and `stored` more follow for its
+  /// slopes.
   PINNJET_ONCE Slot call(const char* name, Kernel* kernel, Slot in, Slot other, int rows,
                          int stored = 0) {
-    plan.calls.push_back({name, std::unique_ptr<Kernel>(kernel)});
-    const int table = static_cast<int>(plan.calls.size()) - 1;
+    const int table = keep(name, kernel);
     return emit({Op::call, plan.allocate(rows + stored).slice(0, rows), in, other, false, table});
   }
 
   /// The last call's result changes by the product of `slope` and the change of `in`.
-  PINNJET_ONCE void by_input(Op product, Slot out, Slot in, Slot slope, bool add) {
-    plan.calls.back().slopes.push_back({product, out, in, slope, add});
+  PINNJET_ONCE void by_input(Op product, Slot out, Slot in, Slot slope, bool add, int table = 0) {
+    plan.calls.back().slopes.push_back({product, out, in, slope, add, table});
   }
 
   /// And by `slope` times the change of one parameter.

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <pinnjet/io/checkpoint.hpp>
 
+#include <algorithm>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -173,6 +174,16 @@ TEST_CASE("the default PINNsformer has the original's size and starting values")
   CHECK(net.parameters()["head.1.bias"](7) == 0.01);
   CHECK(net.parameters()["decoder.activation"](1) == 1);
   CHECK_THAT(net.parameters()["head.1.weight"].maxCoeff(), WithinRel(std::sqrt(6.0 / 1024), 1e-3));
+}
+
+TEST_CASE("attention takes no more steps for wider tokens") {
+  const auto steps = [](int embedding) {
+    Former net(2, 1, small(t, embedding));
+    pj::Problem problem(pj::dirichlet("level", pj::grid(domain, 4), 2.0));
+    const std::string listing = pj::Objective(net, problem).plan("level");
+    return std::count(listing.begin(), listing.end(), '\n');
+  };
+  CHECK(steps(32) == steps(4));
 }
 
 TEST_CASE("attention in float survives scores far beyond the range of exp") {

@@ -1,5 +1,6 @@
 // The passes over a plan. Differences of the loss check what they derive, and the listing shows
 // that they leave out what they should.
+#include <pinnjet/nn/paired_product.hpp>
 #include <pinnjet/pde/curvature.hpp>
 
 #include "support/backend.hpp"
@@ -43,6 +44,17 @@ struct Gated : pj::NetworkBase<Gated, double, TestBackend> {
   pj::ParameterBlock last;
 };
 
+/// A paired product of width 4. Some rows of it, and of its factors, are in several triples and
+/// some in none.
+template <pj::PartialSet P>
+pj::Node paired_at_random(pj::Graph<double, TestBackend, P>& graph, pj::Node a, pj::Node b,
+                          pj::Random& random) {
+  const auto row = [&](int width) { return static_cast<int>(random.below(width)); };
+  std::vector<pj::detail::Triple> triples(7);
+  for (auto& triple : triples) triple = {row(4), row(a.width), row(b.width)};
+  return pj::detail::PairedProduct::of(graph, a, b, 4, triples);
+}
+
 /// Random steps, each on any of the nodes so far, all of width 4. Some blocks are frozen.
 struct Tangle : pj::NetworkBase<Tangle, double, TestBackend> {
   explicit Tangle(std::uint64_t chosen) : seed(chosen) {
@@ -64,7 +76,7 @@ struct Tangle : pj::NetworkBase<Tangle, double, TestBackend> {
     pj::Node sum = graph.add(nodes[0], nodes[1]);
     for (int step = 0; step < 8; ++step) {
       const pj::Node a = nodes[random.below(std::ssize(nodes))], b = nodes.back();
-      const auto kind = random.below(9);
+      const auto kind = random.below(11);
       const auto halves = kind == 0 ? graph.split(b, 2) : std::vector<pj::Node>();
       nodes.push_back(kind == 0   ? graph.concatenate({halves[1], halves[0]})
                       : kind == 1 ? graph.dense(square, b)
@@ -74,6 +86,8 @@ struct Tangle : pj::NetworkBase<Tangle, double, TestBackend> {
                       : kind == 5 ? graph.scale(b, random.below(2) == 0 ? each : one)
                       : kind == 6 ? graph.select(graph.concatenate({a, b}), {7, 1, 1, 4})
                       : kind == 7 ? graph.scale(b, 0.3)
+                      : kind == 8 ? paired_at_random(graph, a, b, random)
+                      : kind == 9 ? paired_at_random(graph, b, graph.concatenate({a, b}), random)
                                   : graph.shift(b, bias));
     }
     sum = graph.add(sum, nodes.back());
@@ -161,6 +175,10 @@ TEST_CASE("declared highest terms shorten the forward sweep and change no result
       Net({2, 4, 4, 1}, {}, {.inputs = pj::Inputs(pj::Box({-1.0, 0.0}, {1.0, 1.0}))}), Damp{});
   CHECK(distance(outcome(net, DeclaredBurgers{}), outcome(net, Burgers{})) < 1e-12);
   CHECK(distance(outcome(Gated(2), DeclaredMixed{}), outcome(Gated(2), Mixed{})) < 1e-12);
+  for (int seed = 0; seed < 6; ++seed) {
+    CHECK(distance(outcome(Tangle(seed), DeclaredBurgers{}), outcome(Tangle(seed), Burgers{})) <
+          1e-11);
+  }
 
   Gated plain;
   pj::Problem problem(pj::interior("pde", pj::Matrix(pj::Matrix::Ones(1, 2)), DeclaredBurgers{}));
@@ -226,7 +244,7 @@ TEST_CASE("a residual that branches has the right gradient at every point") {
 }
 
 TEST_CASE("random graphs have the right gradient, Jv and Hessian") {
-  const int seed = GENERATE(range(0, 40));
+  const int seed = GENERATE(range(0, 50));
   INFO(seed);
   Tangle net(seed);
   auto problem = burgers(9);

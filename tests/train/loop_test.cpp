@@ -91,6 +91,15 @@ TEST_CASE("training says why it stopped") {
                })) == pj::Stop::requested);
 }
 
+TEST_CASE("a report has the last of several reasons to stop") {
+  TestMlp<> net({1, 3, 1});
+  const auto twice = [](pj::Training& training) {
+    training.stop("first");
+    training.stop("second");
+  };
+  CHECK(pj::train(net, poisson(), pj::Adam{}, {.quiet = true}, twice).message == "second");
+}
+
 TEST_CASE("L-BFGS in float says that rounding stopped it") {
   TestMlp<pj::Tanh, pj::NoPreconditioner, float> net({1, 3, 1});
   const pj::Report report =

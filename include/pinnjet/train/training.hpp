@@ -87,10 +87,8 @@ class Training {
   const TrainOptions& options() const { return options_; }
   std::string description() const { return stepper_.name() + "; " + loss_.description(); }
 
-  /// Ends the run. One rank's call is enough, and the first reason is kept.
-  void stop(std::string why = "a callback asked to stop") {
-    if (!request_) request_ = std::move(why);
-  }
+  /// Ends the run. One rank's call is enough, and the last reason is kept.
+  void stop(std::string why = "a callback asked to stop") { request_ = std::move(why); }
 
   /// Keeps a callback's resource alive until the run ends, however it ends.
   void hold(std::shared_ptr<void> resource) { held_.push_back(std::move(resource)); }

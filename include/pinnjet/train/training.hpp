@@ -1,6 +1,7 @@
 // A run in progress, as callbacks see and steer it, and the report that it ends with.
 #pragma once
 
+#include <pinnjet/core/interrupt.hpp>
 #include <pinnjet/optim/optimizer.hpp>
 #include <pinnjet/pde/loss_base.hpp>
 
@@ -87,8 +88,11 @@ class Training {
   const TrainOptions& options() const { return options_; }
   std::string description() const { return stepper_.name() + "; " + loss_.description(); }
 
-  /// Ends the run. One rank's call is enough, and the last reason is kept.
-  void stop(std::string why = "a callback asked to stop") { request_ = std::move(why); }
+  /// Ends the run. One rank's call is enough, and the last reason is kept. After an interrupt the
+  /// first is, so that a checkpoint can tell a run that had ended from one that was cut short.
+  void stop(std::string why = "a callback asked to stop") {
+    if (!request_ || !interrupted()) request_ = std::move(why);
+  }
 
   /// Keeps a callback's resource alive until the run ends, however it ends.
   void hold(std::shared_ptr<void> resource) { held_.push_back(std::move(resource)); }

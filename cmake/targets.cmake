@@ -63,7 +63,7 @@ function(pinnjet_define_targets headers)
     # MPI_CXX is MPI's C interface for a C++ compiler; MPI_C would need the C language enabled.
     find_package(MPI QUIET COMPONENTS CXX)
   endif()
-  if(PINNJET_MPI AND TARGET MPI::MPI_CXX)
+  if(PINNJET_MPI AND MPI_CXX_FOUND) # FindMPI defines its target even where it finds nothing
     pinnjet_add_target(mpi)
     target_compile_definitions(${target} INTERFACE PINNJET_WITH_MPI OMPI_SKIP_MPICXX
                                                    MPICH_SKIP_MPICXX)

@@ -53,7 +53,8 @@ else()
   run(${git} add --all)
   run(${git} commit --quiet --no-verify --message "The working tree")
   run(${git} branch tested)
-  configure("${consumer}" build "-Durl=file://${scratch}/source")
+  configure("${consumer}" build "-Durl=file://${scratch}/source"
+            -DMPI_SKIP_COMPILER_WRAPPER=ON -DMPI_SKIP_GUESSING=ON) # as on a machine without MPI
 endif()
 
 run("${CMAKE_COMMAND}" --build build --target consumer)

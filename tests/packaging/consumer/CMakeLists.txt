@@ -10,6 +10,11 @@ else()
   find_package(pinnjet 0.1 REQUIRED COMPONENTS native compiled)
 endif()
 
+find_package(MPI QUIET COMPONENTS CXX)
+if((TARGET pinnjet::mpi AND NOT MPI_CXX_FOUND) OR (MPI_CXX_FOUND AND NOT TARGET pinnjet::mpi))
+  message(FATAL_ERROR "pinnjet::mpi must exist exactly where MPI works")
+endif()
+
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE pinnjet::pinnjet)
 

@@ -149,13 +149,12 @@ class Cpu {
   static Index tile_points(const detail::Footprint& pass) {
     constexpr Index cache = 400 << 10, far_cache = 4 << 20;
     const Index bytes = pass.rows * pass.components * granule<T> * Index{sizeof(T)};
-    const auto packs_for = [&](Index columns) {
-      return detail::ceil_div(columns, pass.components);
-    };
-    const Index most = packs_for(24);
+    constexpr Index line = detail::packs_in_line<T>;
+    const auto packs_for = [&](Index row) { return detail::ceil_div(row, pass.components); };
+    const Index most = packs_for(24 * line);
     const Index least = pass.largest * Index{sizeof(T)} > cache
                             ? most
-                            : std::clamp(far_cache / bytes, packs_for(3), packs_for(9));
+                            : std::clamp(far_cache / bytes, packs_for(3), packs_for(9 * line));
     const Index packs = std::clamp(cache / bytes, least, most);
     return std::min(packs, detail::ceil_div(pass.points, granule<T>)) * granule<T>;
   }

@@ -118,6 +118,26 @@ PINNJET_INLINE Pack<T> multiply_add(Pack<T> a, Pack<T> b, Pack<T> c) {
 #endif
 }
 
+#if PINNJET_SIMD_BYTES > 16
+// One instruction each. It gives its second operand where either is NaN.
+#if PINNJET_SIMD_BYTES == 64
+#define PINNJET_BOUND(op) _mm512_##op
+#else
+#define PINNJET_BOUND(op) _mm256_##op
+#endif
+template <class T>
+PINNJET_INLINE Pack<T> at_least(const Pack<T>& x, const Pack<T>& bound) {
+  if constexpr (sizeof(T) == 4) return Pack<T>(PINNJET_BOUND(max_ps)(bound.v, x.v));
+  if constexpr (sizeof(T) == 8) return Pack<T>(PINNJET_BOUND(max_pd)(bound.v, x.v));
+}
+template <class T>
+PINNJET_INLINE Pack<T> at_most(const Pack<T>& x, const Pack<T>& bound) {
+  if constexpr (sizeof(T) == 4) return Pack<T>(PINNJET_BOUND(min_ps)(bound.v, x.v));
+  if constexpr (sizeof(T) == 8) return Pack<T>(PINNJET_BOUND(min_pd)(bound.v, x.v));
+}
+#undef PINNJET_BOUND
+#endif
+
 template <class T>
 PINNJET_INLINE Pack<T> product_error(Pack<T> a, Pack<T> b, Pack<T> product) {
 #if PINNJET_SIMD_BYTES > 16 || defined(__aarch64__)
@@ -195,6 +215,9 @@ using simd::Pack;
 
 template <class T>
 inline constexpr int pack_width = sizeof(Pack<T>) / sizeof(T);
+
+template <class T>
+inline constexpr int packs_in_line = 64 / sizeof(Pack<T>);  // of the cache
 
 }  // namespace PINNJET_ISA
 }  // namespace pinnjet::detail

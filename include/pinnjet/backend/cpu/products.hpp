@@ -14,10 +14,16 @@ inline namespace PINNJET_ISA {
 #if PINNJET_SIMD_BYTES == 64 || defined(__aarch64__)
 inline constexpr int patch_rows = 8;
 inline constexpr int patch_packs = 3;
-#else
+#elif PINNJET_SIMD_BYTES == 32
+inline constexpr int patch_rows = 4;
+inline constexpr int patch_packs = 3;
+#else  // with no fused multiply-add, a product needs a register too
 inline constexpr int patch_rows = 6;
 inline constexpr int patch_packs = 2;
 #endif
+
+/// The height of a patch of one or two packs.
+inline constexpr int narrow_patch_rows = std::max(patch_rows, 6);
 
 /// C = A B, or C += A B; all row-major, with the given distances between rows.
 template <class T>
@@ -42,55 +48,59 @@ PINNJET_INLINE Pack<T> load_once(const T* from) {
   return lanes;
 }
 
-template <int Rows, int Packs, class T>
-[[gnu::noinline]] void multiply_patch(const Product<T>& p, Index row, Index column) {
-  using V = Pack<T>;
-  constexpr Index width = pack_width<T>;
-  const Index a_stride = p.a_stride;
-  const Index b_stride = p.b_stride;
-  const T* a = p.a + row * a_stride;
-  const T* b = p.b + column;
-  V sums[Rows][Packs];
+/// The term of a patch from one column of A and one row of B. The first replaces the sums.
+template <bool First, int Rows, int Packs, class T>
+PINNJET_INLINE void add_term(Pack<T> (&sums)[Rows][Packs], const T* a, Index a_stride, const T* b) {
+  Pack<T> across[Packs];
+  PINNJET_UNROLL
+  for (int j = 0; j < Packs; ++j) across[j] = load_once(b + j * pack_width<T>);
   PINNJET_UNROLL
   for (int i = 0; i < Rows; ++i) {
-    PINNJET_UNROLL
-    for (int j = 0; j < Packs; ++j) sums[i][j] = 0;
-  }
-  const Index c_stride = p.c_stride;
-  const bool add = p.add;
-  T* c = p.c + row * c_stride + column;
-  for (int i = 0; add && i < Rows; ++i) {  // a wide layer's gradient is far from the core
-    PINNJET_UNROLL
-    for (int j = 0; j < Packs; ++j) __builtin_prefetch(c + i * c_stride + j * width, 1);
-  }
-  const T* const end = a + p.depth;
-  do {
-    V across[Packs];
-    PINNJET_UNROLL
-    for (int j = 0; j < Packs; ++j) across[j] = load<V>(b + j * width);
-    PINNJET_UNROLL
-    for (int i = 0; i < Rows; ++i) {
-      const V factor = a[i * a_stride];
-      PINNJET_UNROLL
-      for (int j = 0; j < Packs; ++j) sums[i][j] = multiply_add(factor, across[j], sums[i][j]);
-    }
-    b += b_stride;
-  } while (++a != end);
-
-  PINNJET_UNROLL
-  for (int i = 0; i < Rows; ++i, c += c_stride) {
+    const Pack<T> factor = a[i * a_stride];
     PINNJET_UNROLL
     for (int j = 0; j < Packs; ++j) {
-      store(c + j * width, add ? load<V>(c + j * width) + sums[i][j] : sums[i][j]);
+      sums[i][j] = First ? factor * across[j] : multiply_add(factor, across[j], sums[i][j]);
+    }
+  }
+}
+
+template <int Rows, int Packs, class T>
+PINNJET_INLINE void multiply_patch(const Product<T>& p, const T* a, const T* b, T* c) {
+  using V = Pack<T>;
+  constexpr Index width = pack_width<T>;
+  PINNJET_UNROLL
+  for (int i = 0; i < Rows; ++i) {  // C is seldom in level 1, and stores to it would queue up
+    PINNJET_UNROLL
+    for (int j = 0; j < Packs; j += packs_in_line<T>) {
+      __builtin_prefetch(c + i * p.c_stride + j * width, 1);
+    }
+  }
+  V sums[Rows][Packs];
+  add_term<true>(sums, a, p.a_stride, b);
+  for (const T* const end = a + p.depth; ++a != end;) {
+    add_term<false>(sums, a, p.a_stride, b += p.b_stride);
+  }
+  PINNJET_UNROLL
+  for (int i = 0; i < Rows; ++i, c += p.c_stride) {
+    PINNJET_UNROLL
+    for (int j = 0; j < Packs; ++j) {
+      store(c + j * width, p.add ? load<V>(c + j * width) + sums[i][j] : sums[i][j]);
     }
   }
 }
 
 /// Rows from `row` on, in the tallest patches that fit: full ones, then 4, 2 and 1.
 template <int Rows, int Packs, class T>
-void multiply_strip(const Product<T>& p, Index row, Index rows, Index column) {
-  for (; row + Rows <= rows; row += Rows) multiply_patch<Rows, Packs>(p, row, column);
-  if constexpr (Rows > 1) multiply_strip<(Rows > 4 ? 4 : Rows / 2), Packs>(p, row, rows, column);
+[[gnu::noinline]] void multiply_strip(const Product<T>& shared, Index row, Index rows,
+                                      Index column) {
+  const Product<T> p = shared;  // which stores to C cannot change
+  for (; row + Rows <= rows; row += Rows) {
+    multiply_patch<Rows, Packs>(p, p.a + row * p.a_stride, p.b + column,
+                                p.c + row * p.c_stride + column);
+  }
+  if constexpr (Rows > 1) {
+    if (row < rows) multiply_strip<(Rows > 4 ? 4 : Rows / 2), Packs>(shared, row, rows, column);
+  }
 }
 
 /// The product for `rows` rows of C. Its columns are rounded up to whole packs.
@@ -106,9 +116,9 @@ void multiply(Product<T> p, Index rows, Index columns) {
       if (take == patch_packs) {
         multiply_strip<patch_rows, patch_packs>(p, 0, rows, column);
       } else if (take == 2) {
-        multiply_strip<patch_rows, 2>(p, 0, rows, column);
+        multiply_strip<narrow_patch_rows, 2>(p, 0, rows, column);
       } else {
-        multiply_strip<patch_rows, 1>(p, 0, rows, column);
+        multiply_strip<narrow_patch_rows, 1>(p, 0, rows, column);
       }
       packs -= take;
       column += take * width;

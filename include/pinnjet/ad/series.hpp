@@ -24,14 +24,14 @@ PINNJET_INLINE Derivatives<V, N> tangent_series(const V& value, const V& slope, 
   if constexpr (N > 0) f[1] = slope;
   PINNJET_UNROLL
   for (int k = 0; k + 2 <= N; ++k) {
-    V sum = f[0] * f[k + 1];
+    V sum = ScalarOf<V>(factor) * f[0] * f[k + 1];
     int binomial = 1;
     PINNJET_UNROLL
     for (int j = 1; j <= k; ++j) {
       binomial = binomial * (k - j + 1) / j;
-      sum += ScalarOf<V>(binomial) * f[j] * f[k - j + 1];
+      sum += ScalarOf<V>(factor * binomial) * f[j] * f[k - j + 1];
     }
-    f[k + 2] = ScalarOf<V>(factor) * sum;
+    f[k + 2] = sum;
   }
   return f;
 }

@@ -20,11 +20,11 @@ struct Gaussian {
   template <int N, Number V>
   PINNJET_INLINE Derivatives<V, N> derivatives(V z) const {
     using T = detail::ScalarOf<V>;
-    using detail::corrected_exp, detail::product_error;
+    using detail::at_least, detail::at_most, detail::corrected_exp, detail::product_error;
     const double c = -0.5 / (s * s);
     // Beyond this φ is zero, and z² might overflow.
     const V far(static_cast<T>((sizeof(T) == 4 ? 14.49 : 38.62) * s));
-    z = detail::at_least(detail::at_most(z, far), -far);
+    z = at_least(at_most(z, far), -far);
     // exp turns an absolute error in c z² into a relative one: hundreds of ulps in the tails,
     // unless what rounding drops is put back.
     const V square = z * z;

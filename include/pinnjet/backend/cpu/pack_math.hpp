@@ -6,6 +6,7 @@
 
 #include <pinnjet/backend/cpu/pack.hpp>
 
+#include <bit>
 #include <limits>
 
 #if PINNJET_SIMD_BYTES > 0
@@ -37,8 +38,8 @@ PINNJET_INLINE Pack<T> rounded(Pack<T> x) {
   return x;
 }
 
-/// Σ xʲ / (First + Stride·j)! over the factorials up to Last!. Estrin's scheme splits it into even
-/// and odd terms, which do not wait for one another as Horner's steps do.
+/// Σ xʲ / (First + Stride·j)! over the factorials up to Last!. Estrin's scheme splits it into low
+/// and high terms, which wait neither for one another nor for the power of x that joins them.
 template <int First, int Stride, int Last, class T>
 PINNJET_INLINE Pack<T> factorial_series(Pack<T> x) {
   if constexpr (First + Stride > Last) {
@@ -49,9 +50,12 @@ PINNJET_INLINE Pack<T> factorial_series(Pack<T> x) {
     }();
     return coefficient;
   } else {
-    const Pack<T> square = x * x;
-    return multiply_add(factorial_series<First + Stride, 2 * Stride, Last>(square), x,
-                        factorial_series<First, 2 * Stride, Last>(square));
+    constexpr int low = std::bit_floor(unsigned{(Last - First) / Stride});
+    Pack<T> power = x;
+    PINNJET_UNROLL
+    for (int k = 1; k < low; k *= 2) power *= power;
+    return multiply_add(factorial_series<First + low * Stride, Stride, Last>(x), power,
+                        factorial_series<First, Stride, First + (low - 1) * Stride>(x));
   }
 }
 

@@ -1,6 +1,7 @@
 #include <pinnjet/ad.hpp>
 #include <pinnjet/ad/eigen.hpp>
 #include <pinnjet/core/random.hpp>
+#include <pinnjet/nn/engine/highest.hpp>
 
 #include <sstream>
 
@@ -51,7 +52,7 @@ TEST_CASE("mixed partials of a monomial match the closed form") {
   CHECK(pj::d<x, x, x, x>(f) == 120 * 2 * 27);
 }
 
-TEST_CASE("jets obey the laws of a field, and the transposed product is the adjoint") {
+TEST_CASE("jets obey the laws of a field") {
   using J = pj::Jet<double, pj::Partials<pj::D<x, x, y>, pj::Laplacian<x, z>>>;
   pj::Random random(1);
   for (int trial = 0; trial < 20; ++trial) {
@@ -63,13 +64,34 @@ TEST_CASE("jets obey the laws of a field, and the transposed product is the adjo
     require_same(f * (g - h), f * g - f * h);
     require_same(f / g * g, f);
     require_same(exp(log(f)), f);
-    double forward = 0;
-    double backward = 0;
-    for (int i = 0; i < J::size; ++i) {
-      forward += h.component(i) * (f * g).component(i);
-      backward += pj::detail::transposed_product(f, h).component(i) * g.component(i);
-    }
-    REQUIRE_THAT(forward, WithinRel(backward, 1e-13));
+  }
+}
+
+using Mixed = pj::Partials<pj::D<x, x, y>, pj::Laplacian<x, z>, pj::D<3>>;
+using MixedInOne = pj::detail::Combined<Mixed, 1>;
+
+TEMPLATE_TEST_CASE("the rules on stored jets are those on whole jets", "", Mixed, MixedInOne) {
+  using J = pj::Jet<double, Mixed>;
+  using Stored = Eigen::Vector<double, pj::detail::stored_size<TestType>>;
+  pj::Random random(2);
+  double mixing[2 * J::size];  // C, and an E that the rules must not need
+  for (int c = 0; c < 2 * J::size; ++c) mixing[c] = c < J::size ? random.uniform(-2, 2) : NAN;
+  const auto stored = [&](const J& jet) {
+    Stored row;
+    pj::detail::pack<TestType>(mixing, jet, row.data());
+    return row;
+  };
+  for (int trial = 0; trial < 20; ++trial) {
+    const auto f = random_jet<J>(random);
+    const auto g = random_jet<J>(random);
+    const Stored a = stored(f), b = stored(g), adjoint = stored(random_jet<J>(random));
+    Stored out;
+    pj::detail::stored_chain<TestType>(mixing, std::sin(value(f)), cos(f), a.data(), out.data());
+    REQUIRE(out.isApprox(stored(sin(f)), 1e-13));
+    pj::detail::stored_product<TestType, false>(mixing, a.data(), b.data(), out.data());
+    REQUIRE(out.isApprox(stored(f * g), 1e-13));
+    pj::detail::stored_product<TestType, true>(mixing, a.data(), adjoint.data(), out.data());
+    REQUIRE_THAT(out.dot(b), WithinRel(adjoint.dot(stored(f * g)), 1e-12));
   }
 }
 

@@ -39,17 +39,18 @@ concept ConstantFor = std::is_convertible_v<S, T>;
 template <int N>
 using UpTo = std::make_integer_sequence<int, N>;
 
-/// Three uses of a table: r = f·g; the same with 0·∞ = 0; and r = the transpose of (f·) on g.
-enum class Rule { plain, guarded, transposed };
+/// The uses of a table: r = f·g; the same with 0·∞ = 0; r += the terms of f·g in which both factors
+/// are derivatives; and r += the transpose of that on g.
+enum class Rule { plain, guarded, inner, inner_transposed };
 
 template <class V>
 PINNJET_INLINE V guarded_product(const V& f, const V& g);
 
 template <Rule How, int MaxOrder, int Out, int Left, int Right, int Count, int Order, class T>
 PINNJET_INLINE void apply_entry(T* r, const T* f, const T* g) {
-  if constexpr (Order <= MaxOrder) {
-    constexpr int to = How == Rule::transposed ? Right : Out;
-    constexpr int from = How == Rule::transposed ? Out : Right;
+  if constexpr (Order <= MaxOrder && (How < Rule::inner || (Left != 0 && Right != 0))) {
+    constexpr int to = How == Rule::inner_transposed ? Right : Out;
+    constexpr int from = How == Rule::inner_transposed ? Out : Right;
     T term = f[Left];
     if constexpr (Count != 1) term *= ScalarOf<T>(Count);
     if constexpr (How == Rule::guarded) {
@@ -92,12 +93,6 @@ PINNJET_INLINE V guarded_product(const V& f, const V& g) {
   } else {
     return select(g == V(0), V(0), f * g);
   }
-}
-
-/// The adjoint of g ↦ f·g, applied to `adjoint`.
-template <class T, class P>
-PINNJET_INLINE Jet<T, P> transposed_product(const Jet<T, P>& f, const Jet<T, P>& adjoint) {
-  return apply_rule<false, Rule::transposed>(f, adjoint);
 }
 
 /// The chain rule: the jet φ(z), to `MaxOrder`, from its value and the jet φ′(z).

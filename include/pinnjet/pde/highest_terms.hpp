@@ -69,6 +69,7 @@ PINNJET_INLINE bool are_as_declared(const Operands<T>& on, const Jet<T, PlainOf<
   bool within = true;
   PINNJET_UNROLL
   for (int c = 0; c < Q::size; ++c) {
+    if (place_of<PlainOf<Q>>(c) < stored_size<Q> - count) continue;
     T length = 0;
     PINNJET_UNROLL
     for (int i = 0; i < count; ++i) length += std::abs(on.mixing[i * Q::size + c]);

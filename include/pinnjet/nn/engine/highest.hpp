@@ -1,4 +1,5 @@
 // How the highest partials of a jet lie in a row: last, and either all or as a few combinations.
+// The chain and product rules work on jets in that form.
 #pragma once
 
 #include <pinnjet/ad/jet.hpp>
@@ -77,6 +78,48 @@ PINNJET_INLINE void pack(const T* mixing, const Jet<N, PlainOf<Q>>& jet, N* stor
       const N part = mixing[(adjoint ? count + i : i) * Q::size + c] * jet.component(c);
       stored[first + i] = place == first ? part : stored[first + i] + part;
     }
+  }
+}
+
+// The rules below are on stored jets. A term that has a value as one factor scales the other jet
+// as it is stored, so only the inner terms go through C, and nothing goes through E.
+
+template <class Q, bool Chain, Rule How, class T, class N>
+PINNJET_INLINE void inner_terms(const T* mixing, const Jet<N, PlainOf<Q>>& f, const N* g, N* out) {
+  constexpr bool adjoint = How == Rule::inner_transposed;
+  using P = PlainOf<Q>;
+  const Jet<N, P> right = unpack<Q>(mixing, g, adjoint);
+  Jet<N, P> terms;
+  PINNJET_UNROLL
+  for (int c = 0; c < Q::size; ++c) terms.component(c) = T(-0.0);  // compilers drop a sum with −0
+  apply_entries<P, Chain, How, max_order>(&terms.component(0), &f.component(0), &right.component(0),
+                                          UpTo<rule_table<P, Chain>.size>{});
+  pack<Q>(mixing, terms, out, adjoint);
+  constexpr int reached = adjoint ? row_layout<P>.lower : stored_size<Q>;
+  PINNJET_UNROLL
+  for (int c = reached; c < stored_size<Q>; ++c) out[c] = T(-0.0);
+}
+
+/// φ(z), from its value and the jet φ′(z).
+template <class Q, class T, class N>
+PINNJET_INLINE void stored_chain(const T* mixing, const N& phi, const Jet<N, PlainOf<Q>>& slope,
+                                 const N* z, N* out) {
+  inner_terms<Q, true, Rule::inner>(mixing, slope, z, out);
+  out[0] = phi;
+  PINNJET_UNROLL
+  for (int c = 1; c < stored_size<Q>; ++c) out[c] += value(slope) * z[c];
+}
+
+/// f·g, or the adjoint of (f·) on g.
+template <class Q, bool Adjoint, class T, class N>
+PINNJET_INLINE void stored_product(const T* mixing, const N* f, const N* g, N* out) {
+  constexpr Rule how = Adjoint ? Rule::inner_transposed : Rule::inner;
+  inner_terms<Q, false, how>(mixing, unpack<Q>(mixing, f), g, out);
+  out[0] = f[0] * g[0];
+  PINNJET_UNROLL
+  for (int c = 1; c < stored_size<Q>; ++c) {
+    out[c] += f[0] * g[c];
+    out[Adjoint ? 0 : c] += f[c] * g[Adjoint ? c : 0];
   }
 }
 

@@ -57,8 +57,10 @@ struct ActivationKernel {
   template <class V>
   PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
     using N = NumberFor<V, Q>;
-    auto z = on.template jet<V, Q>(on.in, row, point);
-    if (on.bias != nullptr) z += on.bias[row];
+    N in[stored_size<Q>], slope[stored_size<Q>], out[stored_size<Q>];
+    on.template read<V, Q>(on.in, row, point, in);
+    if (on.bias != nullptr) in[0] += on.bias[row];
+    const auto z = unpack<Q>(on.mixing, in);
     Derivatives<N, order + 1> phi;
     if constexpr (count == 0) {
       phi = pinnjet::derivatives<order + 1>(activation, value(z));
@@ -79,9 +81,13 @@ struct ActivationKernel {
         }
       }
     }
-    const auto slope = compose<order>(phi.values + 1, z);
-    on.template set<V, Q>(on.out, row, point, chain(phi[0], slope, z));
-    if (on.linearise) on.template set<V, Q>(on.in, row, point, slope);
+    slope[0] = phi[1];
+    if constexpr (order > 0) {
+      stored_chain<Q>(on.mixing, phi[1], compose<order - 1>(phi.values + 2, z), in, slope);
+    }
+    stored_chain<Q>(on.mixing, phi[0], unpack<Q>(on.mixing, slope), in, out);
+    on.template write<V, Q>(on.out, row, point, out);
+    if (on.linearise) on.template write<V, Q>(on.in, row, point, slope);
   }
 
   /// An activation takes a plain z, so the change of z enters through one more derivative.
@@ -175,18 +181,16 @@ struct SlopeKernel {
   PINNJET_INLINE static void product(const Operands<T>& on, Index row, Index slope_row, Index point,
                                      V* out) {
     const Index points = on.in.points;
-    const auto slope = on.template jet<V, Q>(on.other, slope_row, point);
-    V in[size];
+    V slope[size], in[size];
+    on.template read<V, Q>(on.other, slope_row, point, slope);
     PINNJET_UNROLL
     for (int c = 0; c < size; ++c) {
       in[c] = load<V>(on.in.at(row, (c < shared ? c : shared) * points + point));
       if (c >= shared) in[c] *= load<V>(on.factors + c * points + point);
     }
-    const auto jet = unpack<Q>(on.mixing, in, How != Op::push);
-    pack<Q>(on.mixing, How == Op::push ? slope * jet : transposed_product(slope, jet), out,
-            How != Op::push);
+    stored_product<Q, How != Op::push>(on.mixing, slope, in, out);
     if constexpr (shared < size) {
-      out[shared] = value(slope) * load<V>(on.in.at(row, shared * points + point));
+      out[shared] = slope[0] * load<V>(on.in.at(row, shared * points + point));
     }
   }
 

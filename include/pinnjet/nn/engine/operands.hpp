@@ -53,13 +53,26 @@ struct Operands {
     return number;
   }
 
-  /// S is a NumberFor<V, Q>, or a dual type over it with no dual parts yet.
-  template <class V, class Q, class S = NumberFor<V, Q>>
-  PINNJET_INLINE Jet<S, PlainOf<Q>> jet(const Block<T>& block, Index row, Index point) const {
-    S stored[stored_size<Q>];
+  /// A jet as it is stored. S is a NumberFor<V, Q>, or a dual type over it with no dual parts yet.
+  template <class V, class Q, class S>
+  PINNJET_INLINE void read(const Block<T>& block, Index row, Index point, S* stored) const {
     PINNJET_UNROLL
     for (int c = 0; c < stored_size<Q>; ++c)
       stored[c] = get<V, Q>(block.at(row, c * block.points + point));
+  }
+
+  template <class V, class Q>
+  PINNJET_INLINE void write(const Block<T>& block, Index row, Index point,
+                            const NumberFor<V, Q>* stored) const {
+    PINNJET_UNROLL
+    for (int c = 0; c < stored_size<Q>; ++c)
+      put<V, Q>(block.at(row, c * block.points + point), stored[c]);
+  }
+
+  template <class V, class Q, class S = NumberFor<V, Q>>
+  PINNJET_INLINE Jet<S, PlainOf<Q>> jet(const Block<T>& block, Index row, Index point) const {
+    S stored[stored_size<Q>];
+    read<V, Q>(block, row, point, stored);
     return unpack<Q>(mixing, stored);
   }
 
@@ -68,9 +81,7 @@ struct Operands {
                           const Jet<NumberFor<V, Q>, PlainOf<Q>>& jet, bool adjoint = false) const {
     NumberFor<V, Q> stored[stored_size<Q>];
     pack<Q>(mixing, jet, stored, adjoint);
-    PINNJET_UNROLL
-    for (int c = 0; c < stored_size<Q>; ++c)
-      put<V, Q>(block.at(row, c * block.points + point), stored[c]);
+    write<V, Q>(block, row, point, stored);
   }
 };
 

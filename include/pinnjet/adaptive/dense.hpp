@@ -98,20 +98,20 @@ inline double dot(const Numbers& a, const Numbers& b) {
 
 /// y += factor · x.
 inline void add_multiple(double factor, const double* x, double* y, Index count) {
-  Index i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  const Index whole = count / lanes * lanes;
+  for (Index i = 0; i < whole; i += lanes) {
     store(y + i, multiply_add(Lanes(factor), load<Lanes>(x + i), load<Lanes>(y + i)));
   }
-  for (; i < count; ++i) y[i] += factor * x[i];
+  for (Index i = whole; i < count; ++i) y[i] += factor * x[i];
 }
 
 /// y += a · b, entry by entry.
 inline void add_products(const double* a, const double* b, double* y, Index count) {
-  Index i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  const Index whole = count / lanes * lanes;
+  for (Index i = 0; i < whole; i += lanes) {
     store(y + i, multiply_add(load<Lanes>(a + i), load<Lanes>(b + i), load<Lanes>(y + i)));
   }
-  for (; i < count; ++i) y[i] += a[i] * b[i];
+  for (Index i = whole; i < count; ++i) y[i] += a[i] * b[i];
 }
 
 /// The most rows of A that `add_gram` takes, and the rows of C that it makes at a time.

@@ -65,7 +65,8 @@ PINNJET_INLINE void add_term(Pack<T> (&sums)[Rows][Packs], const T* a, Index a_s
 }
 
 template <int Rows, int Packs, class T>
-PINNJET_INLINE void multiply_patch(const Product<T>& p, const T* a, const T* b, T* c) {
+[[gnu::always_inline]] inline void multiply_patch(const Product<T>& p, const T* a, const T* b,
+                                                  T* c) {
   using V = Pack<T>;
   constexpr Index width = pack_width<T>;
   PINNJET_UNROLL

@@ -1,13 +1,15 @@
 // What a caller can say about a text table.
 #pragma once
 
+#include <pinnjet/core/bindings.hpp>
 #include <pinnjet/core/config.hpp>
 
 #include <optional>
 #include <string>
 #include <vector>
 
-namespace pinnjet::io {
+namespace pinnjet {
+namespace io {
 
 /// Whatever is left unset is worked out from the file.
 struct TableOptions {
@@ -21,4 +23,13 @@ struct TableOptions {
   std::optional<std::string> comments = {};  ///< the characters that start a comment; "" for none
 };
 
-}  // namespace pinnjet::io
+using pinnjet::get;
+
+}  // namespace io
+
+template <>
+inline constexpr auto detail::bound_members<io::TableOptions> = std::tuple{
+    &io::TableOptions::separator, &io::TableOptions::decimal, &io::TableOptions::skip_lines,
+    &io::TableOptions::header,    &io::TableOptions::columns, &io::TableOptions::missing};
+
+}  // namespace pinnjet

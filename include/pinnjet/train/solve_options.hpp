@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/backend/backend.hpp>
+#include <pinnjet/core/bindings.hpp>
 #include <pinnjet/core/matrix.hpp>
 
 #include <any>
@@ -50,5 +51,10 @@ struct SolveOptions {
   /// `starting_from(field)`. The unknowns start from their values in the problem.
   StartingPoint start{};
 };
+
+template <>
+inline constexpr auto detail::bound_members<SolveOptions> =
+    std::tuple{&SolveOptions::tolerance, &SolveOptions::seconds, &SolveOptions::seed,
+               &SolveOptions::compute, &SolveOptions::quiet};
 
 }  // namespace pinnjet

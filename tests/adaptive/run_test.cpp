@@ -23,8 +23,7 @@ struct File {
 };
 
 /// Burgers' equation, or a steady one on a disc.
-auto problem(bool marches, const Formula& source = constant(0)) {
-  const double viscosity = 0.05;
+auto problem(bool marches, const Formula& source = constant(0), double viscosity = 0.05) {
   const pj::Ball disc({0.5, 0.5}, 0.5);
   return planar(
       marches ? pj::Shape(square) : pj::Shape(disc),
@@ -78,6 +77,25 @@ TEST_CASE("a run gives the same bits on any threads, and when it is stopped and 
   CHECK_THROWS_AS(pj::solve_adaptive(problem(!marches), options, none,
                                      pj::io::Checkpoint{.path = file.path, .resume = true}),
                   pj::FileError);
+}
+
+TEST_CASE("a resumed run never reports on the boxes of another equation") {
+  const bool marches = GENERATE(true, false);
+  const File file;
+  const auto solve = [&](double viscosity) {
+    return pj::solve_adaptive(problem(marches, constant(0), viscosity), within(1e-5),
+                              pj::io::Checkpoint{.path = file.path, .resume = true});
+  };
+  CHECK(solve(0.2).report.reason == pj::Stop::loss_reached);
+  CHECK_NOTHROW(solve(0.2 * (1 + 1e-13)));
+  CHECK_THROWS_WITH(solve(0.2 * (1 + 1e-5)), says("was saved with another equation"));
+
+  pj::State old = pj::io::read_safetensors(file.path);
+  CHECK(std::erase_if(old.tensors,
+                      [](const auto& entry) { return entry.first.starts_with("residuals."); }) > 0);
+  pj::io::write_safetensors(file.path, old);
+  const auto afresh = pj::solve_adaptive(problem(marches, constant(0), 0.3), within(1e-5));
+  CHECK(pj::relative_l2(solve(0.3).field.predict(probes), afresh.field.predict(probes)) < 1e-4);
 }
 
 TEST_CASE("a run that is interrupted within a pass resumes to the same bits") {

@@ -125,6 +125,64 @@ TEST_CASE("a checkpoint of another problem is refused") {
   CHECK_THROWS_WITH(resume(1, 1, 1, 1, true), says("'frozen' was saved as none"));
 }
 
+/// u′ = c u + s on (0.50, 0.52), plus a reaction that is nil far below u = 300.
+struct Reactor {
+  using Needs = pj::Partials<pj::D<x>>;
+  const double* c;
+  double s = 0, heat = 1e12;
+  auto operator()(const auto& at, const auto& u) const {
+    return pj::d<x>(u) - *c * pj::value(u) - (at[x] > 0.5 && at[x] < 0.52 ? s : 0) -
+           heat * exp(-8750 / pj::value(u));
+  }
+};
+
+template <class... Callbacks>
+pj::Report react(const Reactor& reactor, const fs::path& file, pj::Index steps,
+                 Callbacks... callbacks) {
+  TestMlp<> net({1, 2, 1});
+  net.parameters()["1.bias"] << 300;
+  return pj::train(net, pj::Problem(pj::interior("ode", pj::grid(pj::Box({0}, {1}), 100), reactor)),
+                   pj::Adam{}, {.steps = steps, .quiet = true}, callbacks...,
+                   pj::io::Checkpoint{.path = file, .resume = true});
+}
+
+TEST_CASE("a checkpoint of another equation is refused") {
+  const Folder folder;
+  const fs::path file = folder.path / "run.safetensors";
+  const double c = 1e-3, rounded = c * (1 + 1e-13), other = 1.0001 * c;
+  react({&c}, file, 3);
+  const pj::State saved = pj::io::read_safetensors(file);
+  for (const Reactor& changed : {Reactor{&other}, Reactor{&c, 1e-3}, Reactor{&c, 0, 1.001e12}})
+    CHECK_THROWS_WITH(react(changed, file, 3), says("term 'ode' was saved with another equation"));
+  CHECK(pj::io::read_safetensors(file) == saved);
+  CHECK(react({&rounded}, file, 3).warnings.empty());
+
+  // A file that does not record its equations says so for as long as no step is taken.
+  pj::State old = saved;
+  REQUIRE(old.tensors.erase("residuals.ode") == 1);
+  pj::io::write_safetensors(file, old);
+  for (int run = 0; run < 2; ++run)
+    CHECK_THAT(react({&other}, file, 3).warnings.at(0), says("does not record its equations"));
+  CHECK(react({&other}, file, 4).warnings.empty());
+  CHECK_THROWS_AS(react({&c}, file, 4), pj::FileError);
+}
+
+TEST_CASE("a run whose callback changes a coefficient resumes, unless the equation is another") {
+  struct Ramp {
+    double* c;
+    void prepare(pj::Training& training) const { *c = static_cast<double>(training.step()); }
+  };
+  const Folder folder;
+  const auto ramp = [&](const char* file, pj::Index steps, double s = 0) {
+    double c = 0;
+    return react({&c, s}, folder.path / file, steps, Ramp{&c}).steps;
+  };
+  ramp("cut", 3);
+  CHECK_THROWS_WITH(ramp("cut", 5, 1), says("another equation"));
+  CHECK(ramp("cut", 5) == 5);
+  CHECK(ramp("cut", 1) == 5);
+}
+
 TEST_CASE("checkpoints give the signals back, and survive a target that cannot be validated") {
   const Folder folder;
   const auto before = std::signal(SIGINT, SIG_IGN);

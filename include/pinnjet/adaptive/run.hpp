@@ -41,7 +41,7 @@ class Run final : public LossBase, public Stepper {
         refuse("a callback that changes points or weights before a step");
     }
     begin();
-    hooks.insert(hooks.begin(), hook_for(*this));
+    hooks.insert(hooks.begin(), own_hook_for(*this));
     const TrainOptions budget{.steps = unlimited,
                               .seed = options_.seed,
                               .compute = options_.compute,
@@ -140,7 +140,29 @@ class Run final : public LossBase, public Stepper {
     return total;
   }
 
-  Matrix residuals(int k, const Matrix& table) override {
+  Matrix residuals(int k, const Matrix& table) override { return residuals_of(slabs(), k, table); }
+
+  PINNJET_COLD Residuals frozen_residuals() override {
+    return [this, kept = slabs()](int k, const Matrix& table, Random* random) {
+      if (random == nullptr) return residuals_of(kept, k, table);
+      Slabs moved = kept;
+      for (std::shared_ptr<const Mosaic>& slab : moved.all) {
+        Mosaic copy = *slab;
+        jitter(std::span(copy.weights), *random);
+        slab = std::make_shared<const Mosaic>(std::move(copy));
+      }
+      return residuals_of(moved, k, table);
+    };
+  }
+
+  /// The saved boxes are then no more than a first guess.
+  PINNJET_COLD void forget_estimate() override {
+    Slabs saved = slabs();
+    begin();
+    standing().slabs = std::move(saved);
+  }
+
+  Matrix residuals_of(const Slabs& answer, int k, const Matrix& table) {
     const Equations& term = equations_[k];
     Matrix result = Matrix::Zero(table.rows(), term.count);
     const auto named = [&](const Subject& own) { return own.spec.name == term.spec.name; };
@@ -154,7 +176,7 @@ class Run final : public LossBase, public Stepper {
       for (Index i = 0; i < count * d; ++i)
         points[i % count][i / count] = table(member * d * count + i);
       const Values jets =
-          components_at(slabs(), points, table.middleCols(rows.first_normal(), rows.normals),
+          components_at(answer, points, table.middleCols(rows.first_normal(), rows.normals),
                         term.components, &crew_);
       for (; slot < term.slots && subject->member(slot) == member; ++slot) {
         for (const Matrix& component : jets) {
@@ -165,7 +187,7 @@ class Run final : public LossBase, public Stepper {
     }
     std::vector<Pair<double>> unknowns;
     for (const Index u : subject->unknowns)
-      unknowns.push_back(survey_.maps[u](slabs().all[0]->thetas()[u]));
+      unknowns.push_back(survey_.maps[u](answer.all[0]->thetas()[u]));
     double record[record_size] = {};
     term.call({{table.data(), table.cols(), count, 1, count},
                rows,

@@ -74,6 +74,8 @@ class EarlyEnds {
     if (message == state.texts.end()) return;
     End end{};
     visit(StateVisitor::loading_from(state), end);
+    // Any other end is a claim about the equations, and the run will find it again if it holds.
+    if (end.reason != Stop::requested && !ResidualSignatures::are_in(state)) return;
     if (end.step == training.step()) conclude(training, end.reason, message->second);
   }
 

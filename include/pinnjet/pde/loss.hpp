@@ -130,6 +130,15 @@ class Loss final : public LossBase {
     return std::move(result[0]);
   }
 
+  PINNJET_COLD Residuals frozen_residuals() override {
+    return [this, kept = to_host(backend(), point(), size())](int term, const Matrix& table,
+                                                              Random* random) {
+      std::vector<T> x = kept;
+      if (random != nullptr) jitter(std::span(x), *random);
+      return residuals_at(to_backend(backend(), x).data(), term, table);
+    };
+  }
+
   PINNJET_COLD double size_on(int term, const Points& at) override {
     constexpr double growth = 1e-3;
     backend().download(staged_.data(), point(), size());

@@ -5,8 +5,11 @@
 #include <pinnjet/pde/problem.hpp>
 #include <pinnjet/pde/term_points.hpp>
 
+#include <cmath>
+#include <functional>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +30,13 @@ inline constexpr auto detail::bound_members<TermLoss> = std::tuple{
     &TermLoss::name, &TermLoss::loss, &TermLoss::weight, &TermLoss::squared, &TermLoss::fresh};
 
 namespace detail {
+
+/// Moves each number at random by far more than its rounding, though in its last third of digits.
+template <std::floating_point T>
+void jitter(std::span<T> numbers, Random& random) {
+  const double share = std::pow(std::numeric_limits<T>::epsilon(), 2.0 / 3);
+  for (T& number : numbers) number *= static_cast<T>(1 + share * random.uniform(-1, 1));
+}
 
 /// Terms with points come first; any after them depend on the parameters alone.
 class LossBase {
@@ -69,6 +79,15 @@ class LossBase {
 
   /// Points × equations. Each rank works it out alone.
   virtual Matrix residuals(int term, const Matrix& table) = 0;
+
+  /// As `residuals`. With a generator, they are those of parameters that `jitter` has moved.
+  using Residuals = std::function<Matrix(int term, const Matrix& table, Random* random)>;
+
+  /// Of the present parameters, whatever becomes of those.
+  virtual Residuals frozen_residuals() = 0;
+
+  /// Forgets what a saved state has said of its error, which may be that for other equations.
+  virtual void forget_estimate() {}
 
   /// A term's own size, in the units of its loss: the mean square of the rate at which its
   /// residuals change as all parameters grow in proportion. 0 if it is not known.

@@ -8,6 +8,7 @@
 #include <pinnjet/core/state.hpp>
 #include <pinnjet/pde/term.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -104,6 +105,16 @@ class TermPoints {
       const Index row = spec_.batch > 0 ? order_[step_ % batches * size + i] : i;
       for (Index j = 0; j < table.cols(); ++j) table(i, j) = table_(row, j);
       if (has_factors()) table(i, rows_.weight()) *= factors_[row];
+    }
+    return table;
+  }
+
+  /// At most `count` rows of the table of all points, evenly spaced.
+  PINNJET_ONCE Matrix thinned_table(Index count) const {
+    Matrix table(std::min(count, table_.rows()), table_.cols());
+    for (Index j = 0; j < table.cols(); ++j) {
+      for (Index i = 0; i < table.rows(); ++i)
+        table(i, j) = table_(i * table_.rows() / table.rows(), j);
     }
     return table;
   }

@@ -46,6 +46,7 @@ struct Hook {
   void (*finish)(void*, Training&, const Report&) = nullptr;
   bool is_due = false;
   std::size_t (*resumed_run)(void*, const TrainOptions&) = nullptr;  // see `interrupted_run`
+  bool is_own = false;  // of the library's solvers, so it neither saves nor changes an equation
 };
 
 template <class C>
@@ -67,6 +68,13 @@ Hook hook_for(C& callback) {
       return resumed_run(*static_cast<C*>(c), options);
     };
   }
+  return hook;
+}
+
+template <class C>
+Hook own_hook_for(C& callback) {
+  Hook hook = hook_for(callback);
+  hook.is_own = true;
   return hook;
 }
 

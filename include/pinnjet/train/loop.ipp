@@ -57,6 +57,8 @@ class Loop {
     if (retries_interrupted_run()) clear_interrupt();
     if (any_rank_interrupted()) return decline();
     advise();
+    if (!std::all_of(hooks_.begin(), hooks_.end(), [](const Hook& hook) { return hook.is_own; }))
+      run_.signatures_.begin();
     return train();
   }
 
@@ -262,6 +264,11 @@ class Loop {
     const bool finite = report_.reason != Stop::non_finite;
     const auto& judge = run_.solver_.judge;
     if (!finite || (report_.reason == Stop::stalled && !judge)) warn(report_.message);
+    if (run_.is_unverified() && !judge) {
+      warn(
+          "no step was taken since a checkpoint of an earlier release, which does not record its "
+          "equations; if they have changed, the network is not trained on them");
+    }
     summarise();
     if (options().validate && finite) validate();
     if (judge && finite) {

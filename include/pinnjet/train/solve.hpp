@@ -229,15 +229,16 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
     const Report report = run_steps(loss, *method.start(loss), budget, hooks);
     return {net.plain(), report};
   };
-  if (shape.has_energy) return run(SelfScaledBroyden{}, {hook_for(referee)});
+  if (shape.has_energy) return run(SelfScaledBroyden{}, {own_hook_for(referee)});
   const Supervisor<B> supervisor(loss, referee, options.tolerance);
   const typename Supervisor<B>::Recheck recheck{supervisor};
   Balance<B> balance(loss, steepness_at_start);
   NoiseBalance<B> noise_balance(loss);
   Smoothing<B> smoothing(loss);
-  hooks.push_back(hook_for(recheck));
-  return run(LevenbergMarquardt{}, {hook_for(referee), hook_for(supervisor), hook_for(balance),
-                                    hook_for(noise_balance), hook_for(smoothing)});
+  hooks.push_back(own_hook_for(recheck));
+  return run(LevenbergMarquardt{},
+             {own_hook_for(referee), own_hook_for(supervisor), own_hook_for(balance),
+              own_hook_for(noise_balance), own_hook_for(smoothing)});
 }
 
 template <Backend B, class... Terms, class... Callbacks>

@@ -4,7 +4,7 @@
 #include <pinnjet/core/bindings.hpp>
 #include <pinnjet/core/interrupt.hpp>
 #include <pinnjet/optim/optimizer.hpp>
-#include <pinnjet/pde/loss_base.hpp>
+#include <pinnjet/pde/residual_signature.hpp>
 
 #include <functional>
 #include <limits>
@@ -174,22 +174,30 @@ class Training {
   PINNJET_ONCE State save() {
     State state;
     visit(StateVisitor::saving_to(state));
+    changed_ = loss_.absorb() || changed_;
+    if (!is_unverified()) signatures_.save(state);
     return state;
   }
 
   /// A state that does not fit is refused, and changes nothing.
   PINNJET_ONCE void restore(const State& state) {
-    const State before = save();
+    State before;
+    visit(StateVisitor::saving_to(before));
     try {
       if (solver_.upgrade) {
         visit(StateVisitor::loading_from(solver_.upgrade(state)));
       } else {
         visit(StateVisitor::loading_from(state));
       }
+      loss_.absorb();
+      if (detail::ResidualSignatures::are_in(state)) signatures_.require_same(state);
     } catch (...) {
       visit(StateVisitor::loading_from(before));
+      loss_.absorb();
       throw;
     }
+    unverified_step_ = detail::ResidualSignatures::are_in(state) ? -1 : step_;
+    if (is_unverified()) loss_.forget_estimate();
     changed_ = restored_ = true;
   }
 
@@ -207,6 +215,9 @@ class Training {
     return loss_.points(loss_.find(term));
   }
 
+  /// Whether the parameters are still those of a saved state that does not record its equations.
+  bool is_unverified() const { return step_ == unverified_step_; }
+
   PINNJET_ONCE void visit(const StateVisitor& visitor) {
     loss_.visit(visitor);
     visitor.expect("optimizer", stepper_.name());
@@ -220,6 +231,8 @@ class Training {
   detail::LossBase& loss_;
   detail::Stepper& stepper_;
   TrainOptions options_;
+  detail::ResidualSignatures signatures_{loss_};
+  Index unverified_step_ = -1;
   Index step_ = 0;
   double seconds_ = 0;
   double total_ = 0;

@@ -30,7 +30,7 @@ endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   set(libraries pinnjet::io $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>)
-  if(NOT name MATCHES "^step") # these have their own main, and are timed by bench/peers
+  if(NOT name MATCHES "^(step|busy_cores)") # these have their own main
     if(NOT TARGET benchmark::benchmark)
       continue()
     endif()

@@ -2,6 +2,7 @@
 #define PINNJET_EMITTING
 
 #include <pinnjet/backend/cpu/resources.ipp>
+#include <pinnjet/backend/cpu/thread_pool.ipp>
 #include <pinnjet/core/state.ipp>
 #include <pinnjet/pinnjet.hpp>
 #include <pinnjet/train/loop.ipp>

@@ -20,6 +20,8 @@ if(TARGET OpenMP::OpenMP_CXX)
   add_catch_test(conformance_emulated conformance_emulated SOURCES "${unit}" "${double}"
                  LINK emulated_cuda)
   target_compile_definitions(conformance_emulated PRIVATE PINNJET_TEST_CUDA)
+  # Each kernel is one of Thrust's parallel regions, whose threads would spin beside other tests.
+  set_tests_properties(conformance_emulated PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 endif()
 
 # A .cpp and a .cu file in one program, which needs no GPU. The linker keeps the first copy of an

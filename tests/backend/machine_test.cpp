@@ -36,20 +36,21 @@ int flushing_after(Use use) {
   return count;
 }
 
-TEST_CASE("threads that are born within a step do not go on flushing denormals") {
-  CHECK(flushing_after([] {
-          pj::Cpu backend({.threads = 3});
-          pj::Cpu::Replay{}(backend, false, [&] { backend.on_workers([](int /*worker*/) {}); });
-        }) == 0);
-  int team = 0;
-  const int flushing = flushing_after([&] {
-    const pj::detail::FlushDenormalsAlone mode;
+TEST_CASE("no thread of the program's is born within a step, to go on flushing denormals") {
+  std::array<int, 2> teams{};
+  const auto region = [&](int worker) {
 #pragma omp parallel num_threads(3)
 #pragma omp single
-    team = omp_get_num_threads();
-  });
-  CHECK(flushing == 0);
-  CHECK(team == 1);
+    teams.at(worker) = omp_get_num_threads();
+  };
+  CHECK(flushing_after([&] {
+          pj::Cpu backend({.threads = 2});
+          pj::Cpu::Replay{}(backend, false, [&] {
+            region(0);
+            backend.on_workers(region);
+          });
+        }) == 0);
+  CHECK(teams == std::array{1, 1});
 }
 #endif
 

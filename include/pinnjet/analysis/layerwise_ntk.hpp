@@ -33,7 +33,7 @@ requires(!detail::Trainable<A>) Matrix
 
   Matrix f = std::move(detail::CompiledNetwork<T, B, Partials<>>(
       detail::FirstLayers<T, A, NoPreconditioner, B>(net, 0), {})(coordinates)[0]);
-  const detail::FlushDenormalsAlone mode;  // the tails of Gaussians make many
+  const detail::FlushDenormals mode;  // the tails of Gaussians make many
   std::vector<Matrix> input_products;
   std::vector<Matrix> slopes;
   for (int k = 0; k < depth; ++k) {

@@ -16,7 +16,7 @@ namespace pinnjet::detail {
 inline double spectral_norm(Matrix a) {
   const double scale = largest_magnitude(a);
   if (scale == 0) return 0;
-  const FlushDenormalsAlone mode;  // the tails of Gaussians make many
+  const FlushDenormals mode;  // the tails of Gaussians make many
   a /= scale;
   if (a.rows() > a.cols()) a = Matrix(a.transpose());
   return scale * std::sqrt(solve_symmetric(row_products(a), false).eigenvalues()[a.rows() - 1]);

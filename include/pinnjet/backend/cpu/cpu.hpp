@@ -8,9 +8,9 @@
 #include <pinnjet/backend/cpu/pack_math.hpp>
 #include <pinnjet/backend/cpu/products.hpp>
 #include <pinnjet/backend/cpu/resources.hpp>
+#include <pinnjet/backend/cpu/thread_pool.hpp>
 
 #include <algorithm>
-#include <exception>
 #include <memory>
 #include <new>
 
@@ -108,37 +108,12 @@ class Cpu {
 
   int workers() const { return workers_; }
 
-  /// Calls work(0) … work(workers − 1) in parallel, and passes on an exception.
+  /// Calls work(0) … work(workers − 1), in parallel as far as cores are free, and passes on an
+  /// exception. No call may wait for another.
   template <std::invocable<int> Work>
   void on_workers(Work work) const {
-    std::exception_ptr failure;
-    const auto share = [&](int thread, int threads) {
-      for (int worker = thread; worker < workers_; worker += threads) {
-        const detail::FlushDenormals mode;
-        try {
-          work(worker);
-        } catch (...) {
-#if defined(_OPENMP)
-#pragma omp critical(pinnjet_failure)
-#endif
-          failure = std::current_exception();
-        }
-      }
-    };
-#if defined(_OPENMP)
-    // LLVM's runtime allocates for each `omp for`, and for each team of one.
-    if (workers_ > 1) {
-      detail::FlushDenormals::lifted([&] {
-#pragma omp parallel num_threads(workers_)
-        share(omp_get_thread_num(), omp_get_num_threads());
-      });
-    } else {
-      share(0, 1);
-    }
-#else
-    share(0, 1);
-#endif
-    if (failure) std::rethrow_exception(failure);
+    const auto call = [](void* erased, int worker) { (*static_cast<Work*>(erased))(worker); };
+    detail::run_tasks(workers_, {call, &work});
   }
 
   /// Enough columns to amortise a product's set-up; beyond that, what fits a level-2 cache. Rows

@@ -10,72 +10,67 @@
 
 namespace pinnjet::detail {
 
+#if defined(__x86_64__)
+using FloatMode = std::uint32_t;
+inline constexpr FloatMode flush_bits = 0x8040;  // MXCSR: flush to zero, denormals are zero
+inline FloatMode float_mode() {
+  FloatMode mode = 0;
+  asm volatile("stmxcsr %0" : "=m"(mode));
+  return mode;
+}
+inline void set_float_mode(FloatMode mode) { asm volatile("ldmxcsr %0" : : "m"(mode) : "memory"); }
+inline void spin_hint() { asm volatile("pause"); }
+#elif defined(__aarch64__)
+using FloatMode = std::uint64_t;
+inline constexpr FloatMode flush_bits = FloatMode{1} << 24;  // FPCR: flush to zero
+inline FloatMode float_mode() {
+  FloatMode mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+inline void set_float_mode(FloatMode mode) {
+  asm volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+}
+inline void spin_hint() { asm volatile("yield"); }
+#else
+using FloatMode = int;
+inline constexpr FloatMode flush_bits = 0;
+inline FloatMode float_mode() { return 0; }
+inline void set_float_mode(FloatMode /*mode*/) {}
+inline void spin_hint() {}
+#endif
+
 /// While it lives, this thread treats denormal numbers as zero. Gaussians underflow all the time,
 /// and arithmetic on a denormal costs a hundred times the usual.
+///
+/// Meanwhile an OpenMP region, such as a product of Eigen's, runs on this thread alone. Threads
+/// that it started would inherit the mode, and OpenMP keeps them for the program's own loops.
 class FlushDenormals {
  public:
   FlushDenormals() {
-    if (depth_++ == 0) programs_ = saved_;
-    write(saved_ | flush);
+    set_float_mode(saved_ | flush_bits);
+#if defined(_OPENMP)
+    if (depth_++ > 0) return;
+    program_levels_ = omp_get_max_active_levels();
+    omp_set_max_active_levels(0);
+#endif
   }
   ~FlushDenormals() {
-    --depth_;
-    write(saved_);
+    set_float_mode(saved_);
+#if defined(_OPENMP)
+    if (--depth_ == 0) omp_set_max_active_levels(program_levels_);
+#endif
   }
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
 
-  /// Calls `work` in the program's own mode. A new thread inherits the mode of the one that starts
-  /// it, and OpenMP keeps its threads for the program's own loops, so this surrounds every team.
-  static void lifted(auto&& work) {
-    const Mode present = read();
-    if (depth_ > 0) write(programs_);
-    work();
-    write(present);
-  }
+  /// While one lives: how deeply the program itself lets parallel regions nest.
+  static int program_levels() { return program_levels_; }
 
  private:
-#if defined(__x86_64__)
-  using Mode = std::uint32_t;
-  static constexpr Mode flush = 0x8040;  // MXCSR: flush to zero, denormals are zero
-  static Mode read() {
-    Mode mode = 0;
-    asm volatile("stmxcsr %0" : "=m"(mode));
-    return mode;
-  }
-  static void write(Mode mode) { asm volatile("ldmxcsr %0" : : "m"(mode) : "memory"); }
-#elif defined(__aarch64__)
-  using Mode = std::uint64_t;
-  static constexpr Mode flush = Mode{1} << 24;  // FPCR: flush to zero
-  static Mode read() {
-    Mode mode = 0;
-    asm volatile("mrs %0, fpcr" : "=r"(mode));
-    return mode;
-  }
-  static void write(Mode mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
-#else
-  using Mode = int;
-  static constexpr Mode flush = 0;
-  static Mode read() { return 0; }
-  static void write(Mode /*mode*/) {}
-#endif
-
   static inline thread_local int depth_ = 0;
-  static inline thread_local Mode programs_ = 0;
-  Mode saved_ = read();
-};
-
-/// The same around code that would start a team by itself, as Eigen's products do: while it lives,
-/// that code runs on this thread alone.
-class FlushDenormalsAlone : FlushDenormals {
-#if defined(_OPENMP)
- public:
-  FlushDenormalsAlone() { omp_set_max_active_levels(0); }
-  ~FlushDenormalsAlone() { omp_set_max_active_levels(levels_); }
-
- private:
-  int levels_ = omp_get_max_active_levels();
-#endif
+  static inline thread_local int program_levels_ = 0;
+  FloatMode saved_ = float_mode();
 };
 
 /// Advice for a build that uses the instruction set `in_use`; empty if there is little to gain.

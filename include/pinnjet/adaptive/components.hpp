@@ -1,7 +1,7 @@
 // A solution on boxes, read as the jets that a residual receives.
 #pragma once
 
-#include <pinnjet/adaptive/equations.hpp>
+#include <pinnjet/adaptive/derivatives.hpp>
 #include <pinnjet/adaptive/mosaic.hpp>
 
 #include <vector>

@@ -1,7 +1,7 @@
 // What `solve_adaptive` finds: a function that predicts as a network does.
 #pragma once
 
-#include <pinnjet/adaptive/equations.hpp>
+#include <pinnjet/adaptive/derivatives.hpp>
 #include <pinnjet/nn/mlp.hpp>
 
 #include <memory>
@@ -49,7 +49,7 @@ class AdaptiveField {
     if (network_) return network_->predict<P>(where, compute);
     return Prediction<P>(
         detail::boxes::predict(*slabs_, detail::location_table(where, detail::axis_use<P>.normal),
-                               detail::boxes::components_of<P>(), compute));
+                               detail::components_of<P>(), compute));
   }
 
   /// A row for each box: its lower corner, and then its upper one. A network has no rows.

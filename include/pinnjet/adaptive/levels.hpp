@@ -33,7 +33,7 @@ inline namespace PINNJET_ISA {
 template <LossTerm... Terms>
 [[nodiscard]] std::vector<Level> lowest_levels(Problem<Terms...> problem, int count,
                                                const SolveOptions& options = {}) {
-  return detail::boxes::levels_of(detail::boxes::equations_of(problem), unknowns_of(problem), count,
+  return detail::boxes::levels_of(detail::equations_of(problem), unknowns_of(problem), count,
                                   options);
 }
 

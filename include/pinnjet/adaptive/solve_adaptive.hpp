@@ -45,7 +45,7 @@ AdaptiveSolution solve_adaptive(Problem<Terms...>& problem, const SolveOptions& 
                                 Callbacks&&... callbacks) {
   return detail::ending_all_ranks_on_error([&]() -> AdaptiveSolution {
     auto [solution, obstacle, seconds] =
-        detail::boxes::attempt(detail::boxes::equations_of(problem), unknowns_of(problem), options,
+        detail::boxes::attempt(detail::equations_of(problem), unknowns_of(problem), options,
                                {detail::hook_for(callbacks)...});
     if (solution) return std::move(*solution);
     SolveOptions rest = options;

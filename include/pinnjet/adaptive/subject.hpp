@@ -1,7 +1,7 @@
 // A term as the adaptive solver holds it: its equations, what they read, and where they hold.
 #pragma once
 
-#include <pinnjet/adaptive/equations.hpp>
+#include <pinnjet/adaptive/derivatives.hpp>
 #include <pinnjet/adaptive/sheet.hpp>
 #include <pinnjet/pde/term_points.hpp>
 

@@ -63,6 +63,7 @@ template <int... Axes, PointFunction F>
 auto derivative_condition(const std::string& name, const Sampler& points, const F& target) {
   detail::TermSpec spec{name, points};
   spec.target = field(target).evaluate;
+  spec.has_varying_data = !detail::Numbers<F>;
   return Term<detail::Match<detail::width_of<F>, Axes...>>(std::move(spec), {});
 }
 
@@ -97,6 +98,7 @@ requires(detail::width_of<A> == 1 && detail::width_of<B> == 1 &&
     detail::append_columns(columns, of_slope.evaluate(at));
     return columns;
   };
+  spec.has_varying_data = !(detail::Numbers<A> && detail::Numbers<B> && detail::Numbers<F>);
   return {std::move(spec), {}};
 }
 

@@ -32,8 +32,9 @@ struct TermSpec {
   std::vector<double> partner{};  // the shift from each point to the second of its pair
   Index batch = 0;
   Index redraw_every = 0;
-  bool is_observed = false;  // its residuals are errors of measurement
-  Matrix noise{};            // a row for each point, and one column or one for each residual
+  bool is_observed = false;       // its residuals are errors of measurement
+  bool has_varying_data = false;  // whether the target or a column may differ between points
+  Matrix noise{};                 // a row for each point, and one column or one for each residual
 
   std::string who() const { return "term '" + name + "'"; }
 };
@@ -81,9 +82,10 @@ class [[nodiscard]] Term {
   /// More columns for `at.data`, worked out on the host at each draw.
   template <PointFunction F>
   Term with_data(const F& function) const {
-    std::vector<detail::TermSpec::Source> data = spec_->data;
-    data.push_back(field(function).evaluate);
-    return with(&detail::TermSpec::data, std::move(data));
+    detail::TermSpec spec = *spec_;
+    spec.data.push_back(field(function).evaluate);
+    spec.has_varying_data = spec.has_varying_data || !detail::Numbers<F>;
+    return {std::move(spec), residual_};
   }
 
   /// The network's outputs that the residual receives, in this order.

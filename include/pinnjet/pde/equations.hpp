@@ -1,45 +1,15 @@
-// A term's residual with its type erased. This is all of the adaptive solver that a program
-// instantiates for its own residuals.
+// A term's residual with its type erased. This is all of the adaptive solver, and of the scan for
+// narrow features, that a program instantiates for its own residuals.
 #pragma once
 
-#include <pinnjet/adaptive/tiling.hpp>
+#include <pinnjet/backend/cpu/pack.hpp>
 #include <pinnjet/pde/problem.hpp>
 
 #include <functional>
+#include <memory>
 #include <vector>
 
-namespace pinnjet::detail::inline PINNJET_ISA::boxes {
-
-/// One summand of a jet's component: a partial derivative, times some components of the normal.
-struct Derivative {
-  Orders orders{};
-  std::vector<int> normals{};
-};
-
-/// The summands of a component. It has none if it names an axis beyond `dimension`.
-PINNJET_COLD inline std::vector<Derivative> expand(const Partial& partial, int dimension) {
-  std::vector<Derivative> all;
-  for (int axis = 0; axis < normal; ++axis) {
-    if (!partial.sums(axis)) continue;
-    if (axis >= dimension) return {};
-    all.emplace_back().orders[axis] = 2;
-  }
-  if (partial.is_sum()) return all;
-  all.emplace_back();
-  for (int i = 0; i < partial.order; ++i) {
-    std::vector<Derivative> longer;
-    for (int axis = 0; axis < dimension; ++axis) {
-      if (partial.axes[i] != axis && partial.axes[i] != normal) continue;
-      for (Derivative derivative : all) {
-        ++derivative.orders[axis];
-        if (partial.axes[i] == normal) derivative.normals.push_back(axis);
-        longer.push_back(derivative);
-      }
-    }
-    all.swap(longer);
-  }
-  return all;
-}
+namespace pinnjet::detail::inline PINNJET_ISA {
 
 /// A residual's arguments and results at some points. In each array the points run fastest.
 struct Batch {
@@ -52,6 +22,12 @@ struct Batch {
   double* record;                // see `Record`
 };
 
+/// What a residual has read of its `at`.
+struct Reads {
+  bool position = false;  // a coordinate or the normal
+  bool data = false;
+};
+
 /// A slot is one of the jets that a residual receives.
 struct Equations {
   TermSpec spec;
@@ -59,6 +35,7 @@ struct Equations {
   int count;
   std::vector<Partial> components;
   std::function<void(const Batch&)> call;
+  std::function<Reads(const Batch&)> evaluate{};  // the residuals alone, several times as fast
 
   int inputs() const { return slots * static_cast<int>(components.size()); }
   int seeds() const { return inputs() + static_cast<int>(spec.unknowns.size()); }
@@ -101,13 +78,51 @@ void linearise(const R& residual, const Batch& batch) {
   }
 }
 
+template <class S, int Unknowns>
+struct WatchedContext : Context<double, S, Unknowns> {
+  using Base = Context<double, S, Unknowns>;
+  Reads* reads;
+
+  double operator[](int axis) const { return reads->position = true, Base::operator[](axis); }
+  double normal(int axis) const { return reads->position = true, Base::normal(axis); }
+  double data(int column = 0) const { return reads->data = true, Base::data(column); }
+};
+
+/// Nothing reads the slopes of the dual numbers, so the compiler drops them.
+template <Residual R, int Unknowns>
+Reads evaluate_residuals(const R& residual, const Batch& batch) {
+  using Kernel = ResidualKernel<double, R, Unknowns>;
+  using S = typename Kernel::S;
+  constexpr int size = Kernel::P::size;
+  const Batch own = batch;  // which the results cannot alias
+  const Index count = own.table.points;
+  S unknowns[Unknowns + 1];
+  for (int k = 0; k < Unknowns; ++k) unknowns[k] = own.unknowns[k].first;
+  Reads reads;
+  for (Index p = 0; p < count; ++p) {
+    typename Kernel::Jets u;
+    PINNJET_UNROLL
+    for (int i = 0; i < Kernel::seeds; ++i)
+      u[i / size].component(i % size).component(0) = own.inputs[i * count + p];
+    const WatchedContext<S, Unknowns> at{{own.table, p, own.rows, unknowns, own.record}, &reads};
+    const auto result = residual(at, one_or_many(u));
+    for (int e = 0; e < Kernel::equations; ++e)
+      own.residuals[e * count + p] = value(Kernel::as_number(item(result, e)));
+  }
+  return reads;
+}
+
 template <Residual R, int Unknowns, int Members>
 Equations equations_of(const Term<R, Unknowns, Members>& term) {
   using Kernel = ResidualKernel<double, R, Unknowns>;
-  return {term.spec(), Kernel::outputs, Kernel::equations, components_of<typename Kernel::P>(),
-          [residual = term.residual()](const Batch& batch) {
-            linearise<R, Unknowns>(residual, batch);
-          }};
+  const auto residual = std::make_shared<const R>(term.residual());
+  return {
+      term.spec(),
+      Kernel::outputs,
+      Kernel::equations,
+      components_of<typename Kernel::P>(),
+      [residual](const Batch& batch) { linearise<R, Unknowns>(*residual, batch); },
+      [residual](const Batch& batch) { return evaluate_residuals<R, Unknowns>(*residual, batch); }};
 }
 
 template <LossTerm... Terms>
@@ -116,4 +131,4 @@ std::vector<Equations> equations_of(const Problem<Terms...>& problem) {
                     problem.terms());
 }
 
-}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes
+}  // namespace pinnjet::detail::inline PINNJET_ISA

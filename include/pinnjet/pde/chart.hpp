@@ -1,0 +1,113 @@
+// A term's region as images of unit cubes, which a scan can cover evenly.
+#pragma once
+
+#include <pinnjet/geometry/sampler.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+namespace pinnjet::detail::scan {
+
+inline constexpr int most_axes = 3;
+
+/// A point of a chart's unit cube, or of space. Axes that are not there hold 0.
+using Triple = std::array<double, most_axes>;
+
+/// A smooth piece of a boundary, or the box around a volume less what is outside it.
+class Chart {
+ public:
+  PINNJET_COLD Chart(geo::Patch patch, int dimension)
+      : patch_(std::move(patch)), dimension_(dimension) {
+    Triple ones{1, 1, 1}, zeros{}, ignored{};
+    (*patch_.map)(zeros.data(), lower_.data(), normal_.data());
+    (*patch_.map)(ones.data(), upper_.data(), ignored.data());
+  }
+
+  int parameters() const { return patch_.parameters; }
+  const geo::Patch& patch() const { return patch_; }
+
+  /// Sets the point at `u` and its normal, and returns whether it belongs to the region.
+  bool place(const Triple& u, Triple& x, Triple& normal) const {
+    normal = {};
+    return (*patch_.map)(u.data(), x.data(), normal.data());
+  }
+
+  Triple at(const Triple& u) const {
+    Triple x{}, normal{};
+    place(u, x, normal);
+    return x;
+  }
+
+  /// The same for the points whose parameters are the rows of `u`.
+  void place(const Matrix& u, Points& points, std::vector<char>& inside) const {
+    const Index count = u.rows(), normals = points.normals.cols();
+    inside.assign(count, 1);
+    for (int a = 0, k = 0; patch_.is_box && a < dimension_; ++a) {
+      double* const x = &points.coordinates(0, a);
+      const double lower = lower_[a], upper = upper_[a];
+      const double* const along = &u(0, lower < upper ? k++ : 0);
+      for (Index i = 0; i < count; ++i) x[i] = geo::between(lower, upper, along[i]);
+      if (lower == upper) std::fill_n(x, count, lower);
+      if (normals > 0) std::fill_n(&points.normals(0, a), count, normal_[a]);
+    }
+    for (Index i = 0; !patch_.is_box && i < count; ++i) {
+      Triple own{}, x{}, normal{};
+      for (int k = 0; k < parameters(); ++k) own[k] = u(i, k);
+      inside[i] = static_cast<char>(place(own, x, normal));
+      for (int a = 0; a < dimension_; ++a) points.coordinates(i, a) = x[a];
+      for (int a = 0; a < normals; ++a) points.normals(i, a) = normal[a];
+    }
+  }
+
+  /// Its length, area or volume, roughly, where the domain's `widths` count as 1.
+  PINNJET_COLD double share(const Triple& widths) const {
+    constexpr int chords = 8;
+    double product = 1;
+    for (int k = 0; k < parameters(); ++k) {
+      double length = 0;
+      for (int i = 0; i < chords; ++i) {
+        Triple from{0.5, 0.5, 0.5}, to = from;
+        from[k] = 1.0 * i / chords;
+        to[k] = (i + 1.0) / chords;
+        const Triple x = at(from), y = at(to);
+        double squares = 0;
+        for (int a = 0; a < dimension_; ++a) squares += std::pow((y[a] - x[a]) / widths[a], 2);
+        length += std::sqrt(squares);
+      }
+      product *= length;
+    }
+    return product;
+  }
+
+ private:
+  geo::Patch patch_;
+  int dimension_;
+  Triple lower_{}, upper_{}, normal_{};  // of a box or its face
+};
+
+/// None for given points, for the ends of an interval, or beyond three dimensions.
+PINNJET_COLD inline std::vector<Chart> charts_of(const Sampler& sampler) {
+  const geo::Region& region = region_of(sampler);
+  std::vector<Chart> charts;
+  if (!sampler.has_region() || region.dimension > most_axes ||
+      !region.all([](const geo::Patch& patch) { return !patch.is_cloud && patch.parameters > 0; }))
+    return charts;
+  if (region.is_boundary || (region.patches.size() == 1 && region.patches[0].is_box)) {
+    for (const geo::Patch& patch : region.patches) {
+      for (const geo::Patch& piece : geo::smooth_pieces(patch))
+        charts.emplace_back(piece, region.dimension);
+    }
+    return charts;
+  }
+  const auto map = [outline = region.outline](const double* u, double* x, double* /*normal*/) {
+    for (std::size_t a = 0; a < outline->min.size(); ++a)
+      x[a] = geo::between(outline->min[a], outline->max[a], u[a]);
+    return outline->contains(x);
+  };
+  charts.emplace_back(geo::Patch(region.dimension, 1, map), region.dimension);
+  return charts;
+}
+
+}  // namespace pinnjet::detail::scan

@@ -12,7 +12,8 @@
 
 #include <array>
 #include <concepts>
-#include <string>
+#include <optional>
+#include <vector>
 
 namespace pinnjet {
 
@@ -52,25 +53,53 @@ struct Expression {
     return value(S(v));
   }
 
+  using Values = std::array<double, count>;
+
+  /// Nothing if the expression needs an output that is not defined at point i. A comparison may
+  /// hide a NaN, so the test is whether other values in its place change the result.
+  template <class Predicted>
+  static std::optional<Values> at(const R& expression, const Points& points,
+                                  const Predicted& predicted, Index i) {
+    std::optional<Values> values;
+    for (const double stand_in : {0.0, 1e30, -1e30, 0.7}) {
+      Jets u;
+      int undefined = 0;
+      for (int j = 0; j < outputs_of<R>; ++j) {
+        const Jet<double, P> jet = predicted(i, j);
+        const bool is_defined = is_finite(value(jet));
+        undefined += is_defined ? 0 : 1;
+        for (int c = 0; c < P::size; ++c) {
+          // They differ, so that none cancels another.
+          u[j].component(c) = is_defined ? jet.component(c) : stand_in * (1 + j + pi<> * c * c);
+        }
+      }
+      if (undefined == outputs_of<R>) return {};
+      const Result result = expression(Point(points, i), one_or_many(u));
+      Values found;
+      for (int j = 0; j < count; ++j) found[j] = number(item(result, j));
+      if (undefined == 0) return found;
+      if (values.value_or(found) != found) return {};
+      values = found;
+    }
+    return values;
+  }
+
   /// A column for each of its numbers, and then one of ones, for the measure.
   template <class Predicted>
   static Matrix table(const R& expression, const Points& points, const Predicted& predicted) {
     Matrix values(points.size(), Index{count + 1});
     for (Index i = 0; i < points.size(); ++i) {
-      Jets u;
-      for (int j = 0; j < outputs_of<R>; ++j) {
-        const Jet<double, P> jet = predicted(i, j);
-        for (int c = 0; c < P::size; ++c) u[j].component(c) = jet.component(c);
+      const auto place = [&] {
+        return coordinates_text(points.coordinates, i, points.dimension());
+      };
+      const std::optional<Values> found = at(expression, points, predicted, i);
+      if (!found) {
+        fail("integrate: the expression needs an output that is not defined at ", place(),
+             "; keep the region within that output's domain");
       }
-      const Result result = expression(Point(points, i), one_or_many(u));
       for (int j = 0; j < count; ++j) {
-        values(i, j) = number(item(result, j));
-        if (is_finite(values(i, j))) continue;
-        std::string place;
-        for (int a = 0; a < points.dimension(); ++a) {
-          place += text(a == 0 ? "" : ", ", points.coordinates(i, a));
-        }
-        fail("integrate: the expression is ", values(i, j), " at (", place, "); it must be finite");
+        if (is_finite(values(i, j) = (*found)[j])) continue;
+        fail("integrate: the expression is ", values(i, j), " at ", place(), "; it must be finite");
       }
       values(i, count) = 1;
     }
@@ -78,11 +107,22 @@ struct Expression {
   }
 };
 
+/// Those of the points that a shape contains.
+inline Points those_within(const geo::Outline& outline, const Matrix& points) {
+  std::vector<Index> rows;
+  std::vector<double> x(outline.min.size());
+  for (Index i = 0; points.cols() == std::ssize(x) && i < points.rows(); ++i) {
+    for (Index a = 0; a < points.cols(); ++a) x[a] = points(i, a);
+    if (outline.contains(x.data())) rows.push_back(i);
+  }
+  return Points(points).select(rows);
+}
+
 }  // namespace detail
 
 /// Integrates `expression(at, u)` of a network or an `AdaptiveField` over a `Shape` or a
 /// `Boundary`. Returns an `Integral`, or a `std::array` of them if the expression returns several
-/// numbers.
+/// numbers. A region that leaves the domain of an output that the expression needs is refused.
 template <Residual R, detail::PredictsFor<R> Model, class Where>
 requires std::derived_from<Where, Shape> || std::same_as<Where, Boundary>
 auto integrate(const Model& model, const Where& where, const R& expression,
@@ -97,14 +137,19 @@ auto integrate(const Model& model, const Where& where, const R& expression,
   detail::require(region.all([](const detail::geo::Patch& patch) { return !patch.is_cloud; }),
                   "integrate: a point cloud has nothing between its points; average `predict` on "
                   "them instead");
-  const detail::geo::Totals totals = detail::geo::cubature(
-      region,
-      [&](const Points& points) {
-        return Expression::table(
-            expression, points,
-            model.template predict<typename Expression::P>(points, options.compute));
-      },
-      Expression::count + 1, options.tolerance, static_cast<double>(options.points));
+  const auto integrand = [&](const Points& points) {
+    return Expression::table(
+        expression, points,
+        model.template predict<typename Expression::P>(points, options.compute));
+  };
+  if constexpr (std::derived_from<Where, Shape> && requires { gaps_of(model); }) {
+    // A small hole in the solution's domain could fall between all the nodes.
+    const Points gaps = detail::those_within(*region.outline, gaps_of(model));
+    if (gaps.size() > 0) integrand(gaps);
+  }
+  const detail::geo::Totals totals =
+      detail::geo::cubature(region, integrand, Expression::count + 1, options.tolerance,
+                            static_cast<double>(options.points));
 
   const detail::geo::Total& measure = totals.back();
   detail::require(measure.value > 0, "integrate: the region is so thin that none of ",

@@ -125,6 +125,16 @@ TEST_CASE("each output may have a domain of its own, with an interface between t
       within(1e-6));
   check(found, plate - inner, outside, 1e-6);
   check(found, inner, inside, 1e-6, 1);
+
+  const pj::Points across(pj::Matrix{{0.1, 0}, {round ? 0.5 : 0.3, 0}, {0.9, 0}});
+  const pj::Matrix u = found.field.predict(across);
+  CHECK((std::isnan(u(0, 0)) && std::isnan(u(2, 1))));
+  CHECK_THAT(u(1, 0), WithinAbs(u(1, 1), 1e-6));
+  CHECK(pj::values_of(found.field, {1}).evaluate(across.select({0, 1})) == u.col(1).head(2));
+  const auto is_warm = pj::equation<pj::Partials<>, 2>(
+      [](auto /*at*/, auto v) { return value(v[1]) > -9 ? 1.0 : 0.0; });
+  CHECK_THAT(pj::integrate(found.field, inner, is_warm).value, WithinRel(inner.measure(), 1e-8));
+  CHECK_THROWS_WITH(pj::integrate(found.field, plate, is_warm), says("is not defined at ("));
 }
 
 TEST_CASE("an integral over a cut shape fixes a constant") {

@@ -210,10 +210,12 @@ TEST_CASE("a field opens from its checkpoint and from save, bit for bit") {
   for (const fs::path& file : {scratch / "run", scratch / "saved"}) {
     const pj::io::Model model = pj::io::read_model(file);
     CHECK(model.name() == "boxes");
+    const Matrix corner{{0.9, 0.9}};
+    CHECK(model.predict(corner).allFinite() == found.predict(corner).allFinite());
     CHECK(gap(model.predict<Second>(at), found.predict<Second>(at)) == 0);
   }
-  edit(scratch / "saved", scratch / "later", [](pj::State& s) { s.texts["boxes.format"] = "2"; });
-  CHECK_THROWS_WITH(pj::io::read_model(scratch / "later"), says("'boxes.format' was saved as 2"));
+  edit(scratch / "saved", scratch / "later", [](pj::State& s) { s.texts["boxes.format"] = "3"; });
+  CHECK_THROWS_WITH(pj::io::read_model(scratch / "later"), says("'boxes.format' was saved as 3"));
 
   pj::io::save(scratch / "saved", pj::AdaptiveField(std::make_shared<const pj::Mlp<>>(plain)));
   CHECK(pj::relative_l2(pj::io::read_model(scratch / "saved").predict(at), plain.predict(at)) <
@@ -322,6 +324,13 @@ void run_recipes(const std::string& package) {
              std::tie(plain, gaussian, sine, leaky, wavelet, sigmoid, swish, cubic));
   add(pj::io::read_model(released / "solve.safetensors"), Matrix{{0.1}, {0.7}, {1.9}});
   add(field(false, scratch / "run"), on_disc);
+  const pj::Shape notched = ((pj::Polygon({{0, 0}, {1, 0}, {1, 0.5}, {0.5, 1}, {0, 1}}) & square) |
+                             pj::Ball({0.8, 0.5}, 0.2)) -
+                            pj::Box({0, 0}, {0.25, 0.25});
+  add(pj::solve_adaptive(planar(notched, laplace, constant(0), notched.boundary(), constant(3)),
+                         within(1e-2))
+          .field,
+      pj::grid(square, 9 * 9).points().coordinates);
   const pj::AdaptiveField marched = field(true, scratch / "run");
   REQUIRE(slabs_of(marched)->all.size() > 1);
   // This grid has points on the faces between boxes.

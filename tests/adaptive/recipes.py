@@ -55,7 +55,8 @@ def main(folder: Path, count: int, package: str) -> int:
             found = np.array([[manual["boxes"](tensors, p, j) for j in range(u.shape[1])] for p in x])
         else:
             found = manual["layers"](tensors, x, activation(notes["activation"], np))
-        errors.append(np.abs(found - u).max() / np.abs(u).max() if found.shape == u.shape else 1)
+        alike = np.array_equal(np.isnan(found), np.isnan(u))
+        errors.append(np.nanmax(np.abs(found - u)) / np.nanmax(np.abs(u)) if alike else 1)
     print(f"{package}: relative errors", *(f"{error:.0e}" for error in errors))
     return 0 if errors and all(error < 1e-12 for error in errors) else 1
 

@@ -6,9 +6,79 @@
 #include <pinnjet/adaptive/storage.hpp>
 
 namespace pinnjet {
+namespace detail {
+
+PINNJET_API void blank_outside(const Domain& domain, const Matrix& points,
+                               std::vector<Matrix>& components) {
+  domain.blank(points, components);
+}
+
+PINNJET_API Matrix gaps_in(const Domain* domain) {
+  if (domain == nullptr) return {};
+  const std::vector<std::vector<double>> gaps = domain->gaps();
+  Matrix points(std::ssize(gaps), domain->dimension());
+  for (Index k = 0; k < points.size(); ++k) points(k) = gaps[k % points.rows()][k / points.rows()];
+  return points;
+}
+
+}  // namespace detail
+
 namespace detail::inline PINNJET_ISA::boxes {
 
-PINNJET_API std::vector<Matrix> predict(const Slabs& slabs, const LocationTable& at,
+inline std::vector<Place> places_within(const Bounds& bounds, const LocationTable& at) {
+  std::vector<Place> points(at.table.rows());
+  for (int a = 0; a < at.dimension; ++a) {
+    for (Index i = 0; i < at.table.rows(); ++i) {
+      points[i][a] = std::clamp(at.table(i, a), bounds.lower[a], bounds.upper[a]);
+      if (std::abs(at.table(i, a) - points[i][a]) <= boundary_tolerance * bounds.width(a)) continue;
+      fail("predict: point ", i, " is at ", coordinates_text(at.table, i, at.dimension),
+           ", but along axis ", a, " the field was solved from ", bounds.lower[a], " to ",
+           bounds.upper[a]);
+    }
+  }
+  return points;
+}
+
+/// The places at which to evaluate the boxes, for points that may be outside the domain. A point
+/// just outside is taken on the boundary, since a small box's series grows fast beyond it. So a
+/// point at an interface may have a place on each side.
+struct Admitted {
+  static constexpr Index outside = -1;
+
+  std::vector<Place> places;
+  std::vector<Index> points;  // of each place
+  std::vector<Index> chosen;  // the place for each point, and then for each shape
+
+  Admitted(const Domain& domain, const std::vector<Place>& all, const Crew& crew) {
+    constexpr Index batch = 4096;
+    const Index count = std::ssize(all), shapes = std::ssize(domain.shapes);
+    std::vector<Place> moved(count * shapes);
+    chosen.resize(moved.size());
+    crew.share(ceil_div(count, batch), [&](int /*worker*/, Index job) {
+      for (Index i = job * batch; i < std::min(count, (job + 1) * batch); ++i) {
+        for (int shape = 0; shape < shapes; ++shape) {
+          Place& x = moved[i * shapes + shape] = all[i];
+          if (!domain.admit(shape, x.data())) chosen[i * shapes + shape] = outside;
+        }
+      }
+    });
+    places.reserve(count);
+    points.reserve(count);
+    for (Index i = 0; i < count; ++i) {
+      for (Index k = i * shapes; k < (i + 1) * shapes; ++k) {
+        if (chosen[k] == outside) continue;
+        if (points.empty() || points.back() != i || places.back() != moved[k]) {
+          places.push_back(moved[k]);
+          points.push_back(i);
+        }
+        chosen[k] = std::ssize(places) - 1;
+      }
+    }
+  }
+};
+
+PINNJET_API std::vector<Matrix> predict(const Slabs& slabs, const Domain* domain,
+                                        const LocationTable& at,
                                         const std::vector<Partial>& components,
                                         const Compute& compute) {
   const int dimension = slabs.all[0]->dimension();
@@ -16,36 +86,87 @@ PINNJET_API std::vector<Matrix> predict(const Slabs& slabs, const LocationTable&
   require(at.dimension == dimension, "predict: the points have ", at.dimension,
           " coordinates but the field has ", dimension);
   require_representable<double>(at.table, "predict: coordinate");
-  const Bounds bounds = bounds_of(slabs);
-  std::vector<Place> points(at.table.rows());
-  for (int a = 0; a < dimension; ++a) {
-    for (Index i = 0; i < at.table.rows(); ++i) {
-      const double x = at.table(i, a);
-      require(std::abs(bounds.xi(a, x)) < 1 + 1e-5, "predict: coordinate ", a, " of point ", i,
-              " is ", x, ", but the field was solved from ", bounds.lower[a], " to ",
-              bounds.upper[a]);
-      points[i][a] = std::clamp(x, bounds.lower[a], bounds.upper[a]);
-    }
-  }
+  const std::vector<Place> points = places_within(bounds_of(slabs), at);
+  const auto given_normals = at.table.rightCols(at.table.cols() - dimension);
   const Crew crew(compute);
-  return components_at(slabs, points, at.table.rightCols(at.table.cols() - dimension), components,
-                       &crew);
+  if (domain == nullptr) return components_at(slabs, points, given_normals, components, &crew);
+
+  const Admitted admitted(*domain, points, crew);
+  Matrix normals(std::ssize(admitted.points), given_normals.cols());
+  for (Index a = 0; a < normals.cols(); ++a) {
+    for (Index k = 0; k < normals.rows(); ++k) normals(k, a) = given_normals(admitted.points[k], a);
+  }
+  Values values = components_at(slabs, admitted.places, normals, components, &crew);
+  for (Matrix& component : values) {
+    Matrix all(std::ssize(points), component.cols());
+    for (Index j = 0; j < all.cols(); ++j) {
+      for (Index i = 0; i < all.rows(); ++i) {
+        const Index k = admitted.chosen[i * std::ssize(domain->shapes) + domain->shape_of[j]];
+        all(i, j) = k == Admitted::outside ? not_a_number : component(k, j);
+      }
+    }
+    component.swap(all);
+  }
+  return values;
 }
 
-PINNJET_API void save_slabs(const StateVisitor& visitor, const Slabs& slabs) {
-  Slabs copy = slabs;
-  visit_slabs(visitor, copy);
+PINNJET_API void save_parts(const StateVisitor& file, const Slabs* slabs, const Domain* domain) {
+  if (domain != nullptr) save_domain(file, *domain);
+  if (slabs == nullptr) return;
+  Slabs copy = *slabs;
+  file.expect("network", "boxes");
+  visit_slabs(file.within("boxes"), copy);
+  // Boxes that came from a file without a domain go back into one.
+  if (domain == nullptr) file.expect("boxes.format", "1");
+}
+
+PINNJET_API AdaptiveField fallback_field(Fallback network, const std::vector<Equations>& terms,
+                                         std::uint64_t seed) {
+  std::vector<const TermSpec*> specs;
+  for (const Equations& term : terms) specs.push_back(&term.spec);
+  Domain domain = domain_of_network(specs, network.outputs(), seed);
+  return AdaptiveField(
+      std::make_shared<const Fallback>(std::move(network)),
+      domain.is_known() ? std::make_shared<const Domain>(std::move(domain)) : nullptr);
+}
+
+PINNJET_API std::function<Matrix(const Points&)> data_from(const AdaptiveField& field,
+                                                           std::vector<int> outputs) {
+  for (const int j : outputs) {
+    require(j >= 0 && j < field.outputs(), "values_of: there is no output ", j, "; the field has ",
+            field.outputs());
+  }
+  if (outputs.empty()) {
+    for (int j = 0; j < field.outputs(); ++j) outputs.push_back(j);
+  }
+  return [field, outputs](const Points& points) {
+    const Matrix all = field.predict(points);
+    Matrix data(all.rows(), std::ssize(outputs));
+    for (Index k = 0; k < data.cols(); ++k) {
+      for (Index i = 0; i < data.rows(); ++i) {
+        if (is_finite(data(i, k) = all(i, outputs[k]))) continue;
+        fail("values_of: output ", outputs[k], " of the field is not defined at ",
+             coordinates_text(points.coordinates, i, points.dimension()),
+             "; keep the term within its domain",
+             data.cols() > 1 ? ", or choose outputs as in values_of(field, {0})" : "");
+      }
+    }
+    return data;
+  };
 }
 
 }  // namespace detail::inline PINNJET_ISA::boxes
 
 inline namespace PINNJET_ISA {
 
-PINNJET_API AdaptiveField::AdaptiveField(detail::boxes::Slabs slabs)
-    : slabs_(std::make_shared<const detail::boxes::Slabs>(std::move(slabs))) {}
+PINNJET_API AdaptiveField::AdaptiveField(detail::boxes::Slabs slabs,
+                                         std::shared_ptr<const detail::Domain> domain)
+    : slabs_(std::make_shared<const detail::boxes::Slabs>(std::move(slabs))),
+      domain_(std::move(domain)) {}
 
-PINNJET_API AdaptiveField::AdaptiveField(std::shared_ptr<const detail::boxes::Fallback> network)
-    : network_(std::move(network)) {}
+PINNJET_API AdaptiveField::AdaptiveField(std::shared_ptr<const detail::boxes::Fallback> network,
+                                         std::shared_ptr<const detail::Domain> domain)
+    : network_(std::move(network)), domain_(std::move(domain)) {}
 
 PINNJET_API int AdaptiveField::inputs() const {
   return slabs_ ? slabs_->all[0]->dimension() : network_->inputs();

@@ -34,6 +34,9 @@ class Run final : public LossBase, public Stepper {
   const std::string& obstacle() const { return survey_.obstacle; }
   double seconds() const { return crew_.elapsed(); }
   const Slabs& slabs() const { return passes_->standing.slabs; }
+  AdaptiveField field() const {
+    return AdaptiveField(slabs(), std::make_shared<const Domain>(domain()));
+  }
 
   PINNJET_COLD Report solve(std::vector<Hook> hooks) {
     for (const Hook& hook : hooks) {
@@ -208,7 +211,7 @@ class Run final : public LossBase, public Stepper {
                    text(survey_.dimension, " inputs, ", survey_.outputs, " outputs, unknowns (",
                         names, ")", survey_.time < 0 ? "" : ", marched"));
     visit_slabs(visitor.within("boxes"), standing().slabs);
-    if (!visitor.loading()) return;
+    if (!visitor.loading()) return save_domain(visitor, domain());
     require(slabs().all[0]->dimension() == survey_.dimension &&
                 slabs().outputs() == survey_.outputs &&
                 slabs().all[0]->thetas().size() == survey_.maps.size(),
@@ -249,6 +252,16 @@ class Run final : public LossBase, public Stepper {
               return old->at(points);
             },
             old};
+  }
+
+  PINNJET_COLD Domain domain() const {
+    std::vector<std::vector<const geo::Outline*>> outlines(survey_.outputs);
+    for (const Subject& term : survey_.terms) {
+      if (!term.is_equation()) continue;
+      for (const int j : term.outputs)
+        outlines[j].push_back(region_of(term.spec.sampler).outline.get());
+    }
+    return domain_on(outlines, survey_.dimension);
   }
 
   Standing& standing() { return passes_->standing; }

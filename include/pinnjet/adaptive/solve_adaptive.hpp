@@ -54,7 +54,8 @@ AdaptiveSolution solve_adaptive(Problem<Terms...>& problem, const SolveOptions& 
     const std::string why = "one network in place of boxes, since " + obstacle;
     report.description = why + "; " + report.description;
     report.message += " (" + why + ")";
-    return {AdaptiveField(std::make_shared<const detail::boxes::Fallback>(std::move(network))),
+    return {detail::boxes::fallback_field(std::move(network), detail::equations_of(problem),
+                                          options.seed),
             std::move(report)};
   });
 }

@@ -14,7 +14,7 @@ PINNJET_API Attempt attempt(std::vector<Equations> equations, UnknownSet& unknow
   Run run(std::move(equations), unknowns, options);
   if (!run.obstacle().empty()) return {{}, run.obstacle(), run.seconds()};
   Report report = run.solve(std::move(hooks));
-  return {AdaptiveSolution{AdaptiveField(run.slabs()), std::move(report)}, "", run.seconds()};
+  return {AdaptiveSolution{run.field(), std::move(report)}, "", run.seconds()};
 }
 
 }  // namespace detail::inline PINNJET_ISA::boxes

@@ -2,26 +2,14 @@
 // function whatever basis a later release chooses.
 #pragma once
 
+#include <pinnjet/adaptive/domain_storage.hpp>
 #include <pinnjet/adaptive/mosaic.hpp>
-#include <pinnjet/core/state.hpp>
 
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
-
-/// A matrix with `columns` columns, and as many rows as were saved.
-PINNJET_COLD inline void visit_rows(const StateVisitor& visitor, const std::string& name,
-                                    Numbers& values, Index columns) {
-  if (visitor.loading()) {
-    const std::vector<Index>& shape = visitor.saved_shape(name);
-    require(shape.size() == 2 && shape[1] == columns, "'", name, "' was saved with shape ",
-            shape_text(shape), " but needs ", columns, " columns");
-    values.resize(shape[0] * columns);
-  }
-  visitor.array(name, std::span(values), {std::ssize(values) / columns, columns});
-}
 
 /// A row of "cells" is the slab's number, whether the boundary cuts the cell, the tile's corners,
 /// its path, the frame's corners, and then for each output whether the cell has it.
@@ -57,8 +45,20 @@ PINNJET_COLD inline Cell read_cell(const double* row, int dimension, int outputs
   return cell;
 }
 
+/// Version 1 has the same boxes as version 2, but its files have no domain beside them.
+inline bool lacks_domain(const StateVisitor& visitor) { return visitor.has("format", "1"); }
+
+/// Whether every output is defined on the whole of every box, so that no domain is needed.
+inline bool fills_its_bounds(const Slabs& slabs) {
+  return slabs.count([](const Mosaic& slab) {
+    return std::count_if(slab.cells.begin(), slab.cells.end(), [](const Cell& cell) {
+      return cell.is_cut() || *std::min_element(cell.offsets.begin(), cell.offsets.end()) < 0;
+    });
+  }) == 0;
+}
+
 PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) {
-  visitor.expect("format", "1");
+  if (!lacks_domain(visitor)) visitor.expect("format", "2");
   Numbers modes, cells, weights;
   std::array<std::int64_t, 5> sizes{};
   for (std::size_t s = 0; !visitor.loading() && s < slabs.all.size(); ++s) {

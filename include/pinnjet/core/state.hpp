@@ -76,6 +76,12 @@ class StateVisitor {
   /// A description that is saved, and that loading requires to be the same.
   void expect(const std::string& name, const std::string& description) const;
 
+  /// Whether the state has this description under `name`.
+  bool has(const std::string& name, const std::string& description) const {
+    const auto saved = source_->texts.find(prefix_ + name);
+    return saved != source_->texts.end() && saved->second == description;
+  }
+
   /// The shape under which `name` was saved.
   const std::vector<Index>& saved_shape(const std::string& name) const;
 

@@ -65,6 +65,7 @@ PINNJET_API Solid ball(const std::vector<double>& center, double radius) {
   Solid solid(min, max);
   solid.center = center;
   solid.radius = radius;
+  solid.csg = ball_csg(center, radius);
   solid.contains = [=](const double* x) {
     double sum = 0;
     for (int j = 0; j < d; ++j) sum += (x[j] - center[j]) * (x[j] - center[j]);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <pinnjet/geometry/custom.hpp>
+#include <pinnjet/geometry/tessellation.hpp>
 
 #include <algorithm>
 #include <array>
@@ -56,7 +57,7 @@ class EvenFace {
   /// A normal whose length is the density of area.
   Triple area_vector(const double* s) const {
     const Triple a = tangent(s, 0), b = dimension_ == 2 ? Triple{0, 0, 1} : tangent(s, 1);
-    return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+    return cross(a, b);
   }
 
   /// Calls take(i, j, parameters, weight) at the nodes of Fejér's first rule.
@@ -206,9 +207,11 @@ PINNJET_COLD PINNJET_API Solid custom(const Box& bounds,
   // By the divergence theorem a closed surface has ∮ n = 0, and ∮ x·n is d times the volume.
   EvenFace::Triple gap{};
   double volume = 0;
+  std::vector<FaceMap> maps;
   for (int number = 0; number < std::ssize(faces); ++number) {
     const auto face = std::make_shared<const EvenFace>(std::move(faces[number]), d, number);
     const double sign = outward_sign(*face, number, solid);
+    maps.emplace_back([face](const double* s) { return face->point(s); });
     face->each_node([&](int /*i*/, int /*j*/, const double* s, double weight) {
       const EvenFace::Triple x = face->point(s), n = face->area_vector(s);
       for (int a = 0; a < d; ++a) {
@@ -233,6 +236,7 @@ PINNJET_COLD PINNJET_API Solid custom(const Box& bounds,
           found, "; they must cover the whole surface once");
   inside.kept = std::min(volume / inside.extent, 1.0);
   solid.inside.patches.push_back(std::move(inside));
+  solid.csg = tessellated(maps, d);
   return solid;
 }
 

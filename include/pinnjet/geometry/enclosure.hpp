@@ -63,8 +63,11 @@ inline bool is_overhead(const std::array<Xyz, 3>& corners) {
 
 class Enclosure {
  public:
-  explicit Enclosure(const Simplices& facets) : Enclosure(facets, bounds_of(facets)) {}
+  /// A surface with gaps gets no voxels, since one ray through a gap would spoil a column of them.
+  explicit Enclosure(const Simplices& facets, bool has_gaps = false)
+      : Enclosure(facets, bounds_of(facets), has_gaps) {}
 
+  const Simplices& facets() const { return facets_; }
   const BoxTree& tree() const { return tree_; }
 
   bool contains(const double* x) const {
@@ -85,11 +88,12 @@ class Enclosure {
  private:
   enum State : char { outside, inside, mixed };
 
-  Enclosure(Simplices facets, const std::vector<double>& bounds)
+  Enclosure(Simplices facets, const std::vector<double>& bounds, bool has_gaps)
       : facets_(std::move(facets)), tree_(facets_.dimension, bounds) {
     // Most points need no ray, because they are in a voxel that no facet's box touches.
     const double each = std::pow(static_cast<double>(facets_.list.size()), 1.0 / facets_.dimension);
     side_ = std::min<Index>(static_cast<Index>(4 * each), facets_.dimension == 2 ? 1024 : 160);
+    if (has_gaps) side_ = 1;
     while (!mark_mixed(bounds)) side_ /= 2;
     for (Index voxel = 0; voxel < std::ssize(voxels_); ++voxel) {
       if (voxels_[voxel] == mixed) continue;
@@ -164,5 +168,22 @@ class Enclosure {
   Index side_ = 1;
   std::vector<State> voxels_;
 };
+
+inline Csg::Pointer facets_csg(const std::shared_ptr<const Enclosure>& enclosure,
+                               double precision = 0) {
+  const BoxTree& tree = enclosure->tree();
+  const int d = enclosure->facets().dimension;
+  return std::make_shared<const Csg>(Csg{.kind = Csg::facets,
+                                         .dimension = d,
+                                         .lower = {tree.lower(), tree.lower() + d},
+                                         .upper = {tree.upper(), tree.upper() + d},
+                                         .enclosure = enclosure,
+                                         .precision = precision});
+}
+
+/// Facets that only stand for a curved surface may leave gaps of two thirds of `precision`.
+inline Csg::Pointer facets_csg(const Simplices& facets, double precision = 0) {
+  return facets_csg(std::make_shared<const Enclosure>(facets, precision > 0), precision);
+}
 
 }  // namespace pinnjet::detail::geo

@@ -91,6 +91,7 @@ PINNJET_API Meshed meshed(MeshData data, bool is_part) {
   mesh.solid.contains = [enclosure = skin.enclosure](const double* x) {
     return enclosure->contains(x);
   };
+  mesh.solid.csg = facets_csg(skin.enclosure);
   mesh.solid.inside.patches.push_back(mesh_inside(mesh.solid, skin, elements));
   add_mesh_surface(mesh, skin, is_part);
   return mesh;

@@ -133,6 +133,7 @@ PINNJET_API Shape operator|(const Shape& a, const Shape& b) {
   solid.contains = [a, b](const double* x) {
     return solid_of(a).contains(x) || solid_of(b).contains(x);
   };
+  solid.csg = combined(Csg::set_union, solid_of(a).csg, solid_of(b).csg);
   solid.inside = solid_of(a).inside;
   add_remainder(solid, b, a);
   add_surface(solid, a, b, [](bool, bool ahead) { return !ahead; });
@@ -153,6 +154,7 @@ PINNJET_API Shape operator&(const Shape& a, const Shape& b) {
   solid.contains = [a, b](const double* x) {
     return solid_of(a).contains(x) && solid_of(b).contains(x);
   };
+  solid.csg = combined(Csg::intersection, solid_of(a).csg, solid_of(b).csg);
   // Points come from the smallest of the two shapes and their common box, to reject the fewest.
   const Shape& smaller = region_of(a).total() <= region_of(b).total() ? a : b;
   const Region frame{a.dimension(), false, {box_patch(solid.min, solid.max)}};
@@ -171,6 +173,7 @@ PINNJET_API Shape operator-(const Shape& a, const Shape& b) {
   solid.contains = [a, b](const double* x) {
     return solid_of(a).contains(x) && !solid_of(b).contains(x);
   };
+  solid.csg = combined(Csg::difference, solid_of(a).csg, solid_of(b).csg);
   add_remainder(solid, a, b);
   detail::require(!is_empty(solid.inside),
                   "a - b is empty: b covers all of a, or leaves less than about a millionth of it");
@@ -187,6 +190,7 @@ PINNJET_API Shape product(const Shape& a, const Shape& b) {
   solid.contains = [a, b](const double* x) {
     return solid_of(a).contains(x) && solid_of(b).contains(x + a.dimension());
   };
+  solid.csg = geo::combined(geo::Csg::product, first.csg, second.csg);
   solid.inside = geo::product(first.inside, second.inside);
   if (!first.surface.patches.empty() && !second.surface.patches.empty()) {
     solid.surface = geo::product(first.surface, second.inside);  // ∂(a × b) = ∂a × b ∪ a × ∂b

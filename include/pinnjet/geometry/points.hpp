@@ -3,6 +3,7 @@
 
 #include <pinnjet/core/matrix.hpp>
 
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -59,4 +60,14 @@ class Point {
   Index row_;
 };
 
+namespace detail {
+
+/// The first entries of a row, as "(0.5, 1)".
+inline std::string coordinates_text(const Matrix& table, Index row, int dimension) {
+  std::string all;
+  for (int a = 0; a < dimension; ++a) all += text(a == 0 ? "(" : ", ", table(row, a));
+  return all + ")";
+}
+
+}  // namespace detail
 }  // namespace pinnjet

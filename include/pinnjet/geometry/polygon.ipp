@@ -1,8 +1,8 @@
 // The definitions for polygon.hpp.
 #pragma once
 
+#include <pinnjet/geometry/enclosure.hpp>
 #include <pinnjet/geometry/polygon.hpp>
-#include <pinnjet/geometry/simplices.hpp>
 
 #include <algorithm>
 #include <array>
@@ -117,6 +117,11 @@ PINNJET_API Solid polygon(const std::vector<Vertex>& vertices) {
   require(std::abs(area) > 1e-12 * frame.extent,
           "Polygon: the vertices lie on one line and enclose no area");
 
+  std::vector<Xyz> ends;
+  for (const Edge& edge : edges) {
+    for (const Vertex& end : {edge.from, edge.to}) ends.push_back({end[0], end[1], 0});
+  }
+  solid.csg = facets_csg(loose_facets(2, std::move(ends)));
   solid.contains = [edges](const double* x) { return encloses(edges, {x[0], x[1]}); };
   solid.inside.patches.push_back(frame.cut(
       [contains = solid.contains](const double*, double* x, double*) { return contains(x); }));

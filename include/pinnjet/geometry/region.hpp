@@ -3,6 +3,7 @@
 // filling the cube evenly therefore fills any region evenly.
 #pragma once
 
+#include <pinnjet/geometry/csg.hpp>
 #include <pinnjet/geometry/points.hpp>
 #include <pinnjet/geometry/sequences.hpp>
 
@@ -89,6 +90,7 @@ struct Outline {
   std::vector<double> min, max;
   std::function<bool(const double*)> contains;
   std::vector<Patch> surface;
+  Csg::Pointer csg;
 };
 
 struct Region {

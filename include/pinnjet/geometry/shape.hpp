@@ -22,6 +22,7 @@ struct Solid {
   bool is_cloud = false;
   std::vector<double> center;  ///< of a ball; otherwise empty
   double radius = 0;
+  Csg::Pointer csg;  ///< null for a point cloud
 
   Solid(std::vector<double> lower, std::vector<double> upper);
 };

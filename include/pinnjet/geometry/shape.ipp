@@ -13,10 +13,10 @@ PINNJET_API Solid::Solid(std::vector<double> lower, std::vector<double> upper)
       surface{static_cast<int>(min.size()), true, {}} {}
 
 PINNJET_COLD PINNJET_API std::shared_ptr<const Solid> finished(Solid solid) {
-  solid.inside.outline = solid.is_cloud
-                             ? nullptr
-                             : std::make_shared<const Outline>(Outline{
-                                   solid.min, solid.max, solid.contains, solid.surface.patches});
+  solid.inside.outline =
+      solid.is_cloud ? nullptr
+                     : std::make_shared<const Outline>(Outline{solid.min, solid.max, solid.contains,
+                                                               solid.surface.patches, solid.csg});
   return std::make_shared<const Solid>(std::move(solid));
 }
 
@@ -46,6 +46,7 @@ PINNJET_API Solid box(const std::vector<double>& min, const std::vector<double>&
     for (const int side : {-1, 1}) solid.surface.patches.push_back(box_patch(min, max, axis, side));
   }
   solid.inside.patches.push_back(box_patch(min, max));
+  solid.csg = box_csg(min, max);
   solid.contains = [min, max](const double* x) {
     for (std::size_t j = 0; j < min.size(); ++j) {
       if (x[j] < min[j] || x[j] > max[j]) return false;

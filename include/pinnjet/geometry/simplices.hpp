@@ -23,6 +23,9 @@ inline Xyz difference(const Xyz& a, const Xyz& b) {
   return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
 }
 inline double inner(const Xyz& a, const Xyz& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+inline Xyz cross(const Xyz& a, const Xyz& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
 
 /// Cells, which have one corner more than the dimension, or facets, which have as many.
 struct Simplices {
@@ -38,9 +41,8 @@ struct Simplices {
   Xyz area_vector(const Simplex& s) const {
     const Xyz a = difference(corner(s, 1), corner(s, 0));
     if (dimension == 2) return {a[1], 0 - a[0], 0};
-    const Xyz b = difference(corner(s, 2), corner(s, 0));
-    return {(a[1] * b[2] - a[2] * b[1]) / 2, (a[2] * b[0] - a[0] * b[2]) / 2,
-            (a[0] * b[1] - a[1] * b[0]) / 2};
+    const Xyz twice = cross(a, difference(corner(s, 2), corner(s, 0)));
+    return {twice[0] / 2, twice[1] / 2, twice[2] / 2};
   }
 
   /// The volume of the cone from `apex` to that facet: positive if the normal points away.
@@ -70,6 +72,15 @@ struct Simplices {
     for (int j = 0; j < dimension; ++j) normal[j] = area[j] / std::sqrt(inner(area, area));
   }
 };
+
+/// Facets that share no nodes: every two in turn are a segment, or in space every three a triangle.
+inline Simplices loose_facets(int dimension, std::vector<Xyz> nodes) {
+  std::vector<Simplex> list;
+  for (int k = 0; k < std::ssize(nodes); k += dimension)
+    list.push_back({k, k + 1, dimension == 3 ? k + 2 : no_node, no_node});
+  return {dimension, dimension, std::make_shared<const std::vector<Xyz>>(std::move(nodes)),
+          std::move(list)};
+}
 
 /// Gives each simplex a stretch of the interval from 0 to 1, in proportion to its measure.
 class Shares {

@@ -93,11 +93,8 @@ void save(const std::filesystem::path& path, const Net& net) {
 /// Saves what `solve_adaptive` found, for `read_model`.
 template <detail::BoxesOrNetwork Found>
 void save(const std::filesystem::path& path, const Found& field) {
-  if (network_of(field) != nullptr) return save(path, *network_of(field));
-  State state;
-  const StateVisitor visitor = StateVisitor::saving_to(state);
-  visitor.expect("network", "boxes");
-  save_slabs(visitor.within("boxes"), *slabs_of(field));
+  State state = network_of(field) != nullptr ? detail::state_of(*network_of(field)) : State();
+  save_parts(StateVisitor::saving_to(state), slabs_of(field), domain_of(field));
   detail::write_state(path, std::move(state));
 }
 

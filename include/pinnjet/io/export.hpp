@@ -2,6 +2,7 @@
 // does. docs/checkpoints.md has the formats and those lines.
 #pragma once
 
+#include <pinnjet/adaptive/domain_storage.hpp>
 #include <pinnjet/adaptive/mosaic.hpp>
 #include <pinnjet/io/model.hpp>
 
@@ -90,9 +91,10 @@ PINNJET_COLD inline void add_plain_boxes(State& state, const boxes::Slabs& slabs
   state.tensors[text(output, ".weights")] = {shape, std::move(weights)};
 }
 
-PINNJET_COLD inline State plain_boxes(const boxes::Slabs& slabs) {
+PINNJET_COLD inline State plain_boxes(const boxes::Slabs& slabs, const Domain* domain) {
   State state;
-  state.texts = {{"pinnjet_boxes", "1"}};
+  state.texts = {{"pinnjet_boxes", domain != nullptr ? "2" : "1"}};
+  if (domain != nullptr) save_domain(StateVisitor::saving_to(state), *domain);
   const boxes::Basis& basis = *slabs.all[0]->basis;
   std::vector<double> modes;
   for (int k = 0; k < boxes::series_length; ++k) {
@@ -119,10 +121,11 @@ void export_plain(const std::filesystem::path& path, const Net& net) {
   if (ranks().is_root()) write_safetensors(path, layers);
 }
 
-/// Writes the boxes as Legendre series; or layers, if the field is a network.
+/// Writes the boxes as Legendre series, with their domain; or layers, if the field is a network.
 inline void export_plain(const std::filesystem::path& path, const AdaptiveField& field) {
   if (network_of(field) != nullptr) return export_plain(path, *network_of(field));
-  if (ranks().is_root()) write_safetensors(path, detail::plain_boxes(*slabs_of(field)));
+  if (ranks().is_root())
+    write_safetensors(path, detail::plain_boxes(*slabs_of(field), domain_of(field)));
 }
 
 inline void export_plain(const std::filesystem::path& path, const Model& model) {

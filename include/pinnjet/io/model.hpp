@@ -26,6 +26,11 @@ class Model {
 
   /// What the file does not hold in full.
   std::vector<std::string> warnings() const {
+    if (lacks_outline_) {
+      return {
+          "the file is of version 1 and has no outline, so values in its holes and outside an "
+          "output's material mean nothing; resume or solve again, and save that"};
+    }
     if (field_ || !network_->is_rounded) return {};
     return {
         "the file gives settings to six digits only, and input scales to twelve; if those in '" +
@@ -35,13 +40,15 @@ class Model {
   /// The outputs, one row per point.
   template <detail::Locations Where>
   Matrix predict(const Where& where, const Compute& compute = {}) const {
-    return field_ ? field_->predict(where, compute) : network_->predict(where, compute);
+    return field_ ? field_->predict(where, compute)
+                  : detail::predict_within(domain_.get(), *network_, where, compute);
   }
 
   /// The outputs with derivatives: `d<x>(model.predict<Partials<D<x>>>(points))`.
   template <PartialSet P, detail::Locations Where>
   Prediction<P> predict(const Where& where, const Compute& compute = {}) const {
-    return field_ ? field_->predict<P>(where, compute) : network_->predict<P>(where, compute);
+    return field_ ? field_->predict<P>(where, compute)
+                  : detail::predict_within<P>(domain_.get(), *network_, where, compute);
   }
 
  private:
@@ -52,11 +59,19 @@ class Model {
   friend const detail::StoredNetwork* network_of(const Model& model) {
     return model.network_.get();
   }
+  friend Matrix gaps_of(const Model& model) { return detail::gaps_in(model.domain_.get()); }
+  friend Model without_domain(Model model) {
+    if (model.field_) model.field_ = without_domain(*model.field_);
+    model.domain_ = nullptr;
+    return model;
+  }
 
   Model() = default;
 
   std::optional<AdaptiveField> field_;
   std::shared_ptr<const detail::StoredNetwork> network_;
+  std::shared_ptr<const detail::Domain> domain_;  // null if the file has none
+  bool lacks_outline_ = false;
 };
 
 /// Opens a file of `save`, or a checkpoint of `train` or of either solver. A network that holds the
@@ -65,6 +80,15 @@ Model read_model(const std::filesystem::path& path);
 
 }  // namespace PINNJET_ISA
 }  // namespace pinnjet::io
+
+namespace pinnjet {
+
+/// As for an `AdaptiveField`, a start is continued into its holes.
+inline StartingPoint starting_from(const io::Model& model) {
+  return starting_from<io::Model>(without_domain(model));
+}
+
+}  // namespace pinnjet
 
 #if !defined(PINNJET_COMPILED_CPU)
 #include <pinnjet/io/model.ipp>

@@ -12,13 +12,23 @@ inline namespace PINNJET_ISA {
 PINNJET_COLD PINNJET_API Model read_model(const std::filesystem::path& path) {
   Model model;
   detail::read_state(path, [&](const State& state) {
-    if (detail::Description(state).whole() == "boxes") {
-      detail::boxes::Slabs slabs;
-      visit_slabs(StateVisitor::loading_from(state).within("boxes"), slabs);
-      model.field_.emplace(std::move(slabs));
-    } else {
+    const StateVisitor file = StateVisitor::loading_from(state);
+    if (detail::Description(state).whole() != "boxes") {
       model.network_ = std::make_shared<detail::StoredNetwork>(detail::NetworkReader::read(state));
+      if (!state.texts.contains("domain.format")) return;
+      model.domain_ = detail::load_domain(file, model.inputs(), model.outputs());
+      return;
     }
+    detail::boxes::Slabs slabs;
+    visit_slabs(file.within("boxes"), slabs);
+    if (detail::boxes::lacks_domain(file.within("boxes"))) {
+      model.lacks_outline_ = !fills_its_bounds(slabs);
+    } else {
+      model.domain_ = detail::load_domain(file, slabs.all[0]->dimension(), slabs.outputs());
+      for (const int shape : model.domain_->shape_of)
+        detail::StoredShape::check(shape != detail::Domain::unknown);
+    }
+    model.field_.emplace(std::move(slabs), model.domain_);
   });
   for (const std::string& warning : model.warnings()) {
     if (!ranks().is_root()) break;

@@ -196,6 +196,23 @@ TEST_CASE("an STL file as other programs write it gives the same shape") {
   CHECK_THROWS_WITH(read(with_first("")), says("part: the surface is not closed along 3 edges"));
 }
 
+TEST_CASE("any bytes may follow a binary STL's triangles, but no triangles are dropped") {
+  const std::string binary = contents_of(sample("skin-binary.stl"));
+  pj::Random random(3);
+  std::string noise(5000, '\0'), words;
+  for (char& byte : noise) byte = static_cast<char>(random.below(256));
+  while (words.size() < 700) words += "COLOR=\n";
+  for (const std::string& trailer : {noise, words, std::string(4096, '\0')}) {
+    for (const std::size_t length : {1, 49, 50, 200, 284, 700, 5000}) {
+      CHECK_THAT(read(binary + trailer.substr(0, length)).measure(), WithinRel(0.875, 1e-13));
+    }
+  }
+  CHECK_THROWS_WITH(read(binary + binary), says("another body follows"));
+  CHECK_THROWS_WITH(read(binary + binary.substr(84)), says("another body follows"));
+  CHECK_THROWS_WITH(read(binary.substr(0, 80) + bytes_of<std::uint32_t>({9}) + binary.substr(84)),
+                    says("the count may be too low"));
+}
+
 TEST_CASE("what is not a shape is refused with the place") {
   const pj::Matrix corners{{0, 0, 0}, {1, 0, 0}, {0, 2, 0}, {0, 0, 3}};
   const pj::Matrix square{{0, 0}, {1, 0}, {1, 1}, {0, 1}, {0.5, 0.5}};
@@ -213,6 +230,9 @@ TEST_CASE("what is not a shape is refused with the place") {
   CHECK_THROWS_WITH(read(replaced(old, "2.2 0", "4 0")), says("part:2: the format's version"));
   CHECK_THROWS_WITH(read(replaced(old, "0.75", "nan")), says("must be finite"));
   CHECK_THROWS_WITH(read(contents_of(sample("plate-second-order.msh"))), says("ElementOrder = 1"));
+  CHECK_THROWS_WITH(read(replaced(contents_of(sample("plate-41.msh")), "$Nodes",
+                                  "$PartitionedEntities\n$EndPartitionedEntities\n$Nodes")),
+                    says("unpartition()") && !says("SaveParametric"));
   CHECK_THROWS_WITH(read("\n"), says("is empty"));
   CHECK_THROWS_WITH(read("ply\n"), says("starts with 'ply'"));
 }

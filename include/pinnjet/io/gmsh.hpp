@@ -72,8 +72,12 @@ class GmshReader {
       is_old_ ? read_old_nodes() : read_node_blocks();
     } else if (name == "$Elements") {
       is_old_ ? read_old_elements() : read_element_blocks();
-    } else if (name == "$PartitionedEntities" || name == "$ParametricNodes") {
-      source_.fail(name, " are not read; save the mesh whole, with Mesh.SaveParametric = 0");
+    } else if (name == "$PartitionedEntities") {
+      source_.fail(
+          "the mesh is partitioned; mesh it again without -part or PartitionMesh, or open it in "
+          "Gmsh and call gmsh.model.mesh.unpartition() before you save it");
+    } else if (name == "$ParametricNodes") {
+      source_.fail(name, " are not read; save the mesh with Mesh.SaveParametric = 0");
     } else {
       return false;
     }

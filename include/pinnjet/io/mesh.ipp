@@ -12,17 +12,26 @@ namespace detail::formats {
 
 /// The contents tell the format. `advice` is what to add if the elements turn out to be no shape.
 inline geo::MeshData parse_elements(const Source& source, std::string bytes, std::string& advice) {
-  if (is_binary_stl(bytes)) return parse_binary_stl(source, bytes);
+  const Index spare = std::ssize(bytes) - binary_stl_size(bytes);
+  const bool is_all_triangles = spare >= 0 && spare < 50;
   for (const char* mark : {"\xff\xfe", "\xfe\xff", "\xef\xbb\xbf"}) {
-    if (bytes.starts_with(mark)) bytes = decoded(source, std::move(bytes));
+    if (bytes.starts_with(mark) && !is_all_triangles) bytes = decoded(source, std::move(bytes));
   }
   const std::string_view first = MeshCursor(source, bytes).word();
-  source.require(!first.empty(), "the file is empty");
   if (first == "$MeshFormat" || first == "$Comments") {
     geo::MeshData data = GmshReader(source, bytes).read();
     if (data.elements.are_facets()) advice = text(". ", gmsh_advice);
     return data;
   }
+  if (is_binary_stl(bytes)) {
+    if (!is_all_triangles) {
+      advice = text(". ", spare,
+                    " bytes follow the triangles that the header counts, so the count "
+                    "may be too low, or the file of another format");
+    }
+    return parse_binary_stl(source, bytes);
+  }
+  source.require(!first.empty(), "the file is empty");
   source.require(bytes.size() < 84 || bytes.find('\0') == bytes.npos,
                  "this is no Gmsh or text STL file. As a binary STL file it would have ",
                  binary_stl_size(bytes), " bytes, but it has ", bytes.size(),

@@ -1,7 +1,7 @@
 // STL files: lists of triangles. Their stored normals are often wrong, and are not read.
 #pragma once
 
-#include <pinnjet/geometry/mesh_data.hpp>
+#include <pinnjet/geometry/skin.hpp>
 #include <pinnjet/io/encoding.hpp>
 #include <pinnjet/io/mesh_cursor.hpp>
 
@@ -16,36 +16,56 @@
 
 namespace pinnjet::detail::formats {
 
-/// Every three nodes in turn are a triangle.
-inline geo::Simplices loose_triangles(std::vector<geo::Xyz> nodes) {
-  std::vector<geo::Simplex> list;
-  for (int k = 0; k < std::ssize(nodes); k += 3) list.push_back({k, k + 1, k + 2, geo::no_node});
-  return {3, 3, std::make_shared<const std::vector<geo::Xyz>>(std::move(nodes)), std::move(list)};
-}
-
 /// A binary file has 80 bytes of any text and a count. Then each triangle has 50 bytes: a normal
 /// and three corners as floats, and two spare bytes.
 inline Index binary_stl_size(std::string_view bytes) {
   return bytes.size() < 84 ? 84 : 84 + 50 * Index{load<std::uint32_t>(bytes.data() + 80)};
 }
 
-/// Only the size tells, since many a binary file starts with "solid" too. A little padding may end
-/// it.
+/// Only the size tells, since many a binary file starts with "solid" too. Any bytes may follow the
+/// triangles. Four characters of text, read as a count, would need more than the largest file.
 inline bool is_binary_stl(std::string_view bytes) {
-  const Index spare = std::ssize(bytes) - binary_stl_size(bytes);
-  return spare >= 0 && spare < 50;
+  const Index size = binary_stl_size(bytes);
+  return std::ssize(bytes) == size || (std::ssize(bytes) > size && size > 84);
+}
+
+/// The corners in as many whole triangles as `records` has room for.
+inline std::vector<geo::Xyz> binary_corners(std::string_view records) {
+  std::vector<geo::Xyz> nodes(records.size() / 50 * 3);
+  for (std::size_t k = 0; k < nodes.size(); ++k) {
+    for (std::size_t j = 0; j < 3; ++j)
+      nodes[k][j] = load<float>(records.data() + 50 * (k / 3) + 12 * (1 + k % 3) + 4 * j);
+  }
+  return nodes;
+}
+
+/// Whether these are the triangles of a closed surface, and so no mere trailer.
+inline bool is_another_body(std::string_view records) {
+  std::vector<geo::Xyz> nodes = binary_corners(records);
+  const auto is_place = [](const geo::Xyz& x) { return is_finite(geo::inner(x, x)); };
+  if (!std::all_of(nodes.begin(), nodes.end(), is_place)) return false;
+  geo::MeshData data{geo::loose_facets(3, std::move(nodes)), {}};
+  geo::join_equal_nodes(data);
+  const geo::Simplices facets = geo::outer_facets(data.elements);
+  return !facets.list.empty() && geo::Seams(facets).open.empty();
 }
 
 inline geo::MeshData parse_binary_stl(const Source& source, std::string_view bytes) {
-  std::vector<geo::Xyz> nodes((bytes.size() - 84) / 50 * 3);
+  const auto size = static_cast<std::size_t>(binary_stl_size(bytes));
+  std::vector<geo::Xyz> nodes = binary_corners(bytes.substr(84, size - 84));
   for (std::size_t k = 0; k < nodes.size(); ++k) {
-    for (std::size_t j = 0; j < 3; ++j) {
-      nodes[k][j] = load<float>(bytes.data() + 84 + 50 * (k / 3) + 12 * (1 + k % 3) + 4 * j);
-      source.require(is_finite(nodes[k][j]), "triangle ", k / 3 + 1, " has the coordinate ",
-                     nodes[k][j], "; it must be finite");
+    for (const double x : nodes[k]) {
+      source.require(is_finite(x), "triangle ", k / 3 + 1, " has the coordinate ", x,
+                     "; it must be finite");
     }
   }
-  return {loose_triangles(std::move(nodes)), {}};
+  const std::string_view rest = bytes.substr(size);
+  source.require(
+      !is_another_body(rest) && !(is_binary_stl(rest) && is_another_body(rest.substr(84))),
+      "another body follows the ", nodes.size() / 3,
+      " triangles that the header counts; export the bodies as one file, or read each "
+      "from its own and join them with |");
+  return {geo::loose_facets(3, std::move(nodes)), {}};
 }
 
 /// Each `solid` that has a name is a group, as OpenFOAM marks its patches.
@@ -79,7 +99,7 @@ inline geo::MeshData parse_text_stl(const Source& source, std::string_view conte
     if (lower_case(word) != "endsolid") cursor.unexpected(word, "'facet' or 'endsolid'");
     cursor.rest_of_line();
   }
-  geo::MeshData mesh{loose_triangles(std::move(nodes)), {}};
+  geo::MeshData mesh{geo::loose_facets(3, std::move(nodes)), {}};
   for (auto& [name, list] : solids) {
     if (!name.empty()) mesh.groups.push_back({name, 3, std::move(list)});
   }

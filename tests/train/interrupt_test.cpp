@@ -1,10 +1,13 @@
 // Programs of several runs, interrupted at every step.
 #include <pinnjet/io/checkpoint.hpp>
 
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "support/backend.hpp"
 
@@ -18,6 +21,7 @@ struct Process {
   fs::path folder = fs::temp_directory_path() / ("pinnjet-stages-" + std::to_string(getpid()));
   int when = -1;
   int calls = 0;
+  std::chrono::milliseconds gap{0};  // until the signal comes again, as it does from `timeout`
   std::vector<pj::Report> reports{};
 
   Process() { fs::create_directories(folder); }
@@ -42,7 +46,11 @@ struct Process {
         pj::train(net, problem, optimizer, {.steps = 4, .validate = false, .quiet = true},
                   std::function([&](pj::Training& training) {
                     if (training.step() == last_step) training.stop();
-                    if (calls++ == when) std::raise(when % 2 == 0 ? SIGINT : SIGTERM);
+                    if (calls++ != when) return;
+                    const int signal = when % 2 == 0 ? SIGINT : SIGTERM;
+                    std::raise(signal);
+                    std::this_thread::sleep_for(gap);
+                    std::raise(signal);
                   }),
                   pj::io::Checkpoint{.path = folder / name, .every = 3, .resume = true}));
   }
@@ -103,6 +111,20 @@ TEST_CASE("stages and windows that are interrupted anywhere resume to the same b
       CHECK(resumed == whole);
     }
   }
+}
+
+TEST_CASE("a signal that comes again after a while ends the program") {
+  Process process;
+  process.restart(1);
+  process.gap = std::chrono::milliseconds(1100);
+  const pid_t child = fork();
+  if (child == 0) {
+    staged(process);
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM));
 }
 
 TEST_CASE("a run that a callback paused goes on when it is resumed") {

@@ -4,6 +4,7 @@
 #include <pinnjet/io/checkpoint.hpp>
 
 #include <atomic>
+#include <chrono>
 #include <map>
 #include <mutex>
 
@@ -15,15 +16,16 @@ PINNJET_API void write_state(const std::filesystem::path& path, State state) {
   if (ranks().is_root()) io::write_safetensors(path, state);
 }
 
-/// While one lives, SIGINT and SIGTERM set `interrupted()`. A second signal of a kind acts as
-/// usual.
+/// While one lives, SIGINT and SIGTERM set `interrupted()`. A second request of a kind ends the
+/// program.
 class Interrupts {
  public:
   Interrupts() {
     if (users_++ > 0) return;
+    for (auto& first : first_seen_) first = never;
     struct sigaction action {};
-    action.sa_handler = [](int /*signal*/) { interrupt_seen = true; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    action.sa_handler = handle;
+    action.sa_flags = SA_RESTART;
     sigaction(SIGINT, &action, &on_interrupt_);
     sigaction(SIGTERM, &action, &on_termination_);
   }
@@ -36,6 +38,26 @@ class Interrupts {
   Interrupts& operator=(const Interrupts&) = delete;
 
  private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr Clock::duration never = Clock::duration::min();
+  static_assert(std::atomic<Clock::duration>::is_always_lock_free, "a signal handler writes one");
+
+  /// One request may come as several signals: `timeout` sends one to the process and one to its
+  /// group, and a wrapper passes on what the terminal has sent to both. They are this close.
+  static constexpr std::chrono::seconds same_request{1};
+
+  static void handle(int signal) {
+    const Clock::duration now = Clock::now().time_since_epoch();
+    Clock::duration first = never;
+    if (first_seen_[signal == SIGINT ? 0 : 1].compare_exchange_strong(first, now)) {
+      interrupt_seen = true;
+    } else if (now - first > same_request) {
+      std::signal(signal, SIG_DFL);
+      std::raise(signal);
+    }
+  }
+
+  static inline std::atomic<Clock::duration> first_seen_[2];
   static inline std::atomic<int> users_ = 0;
   static inline struct sigaction on_interrupt_ {};
   static inline struct sigaction on_termination_ {};

@@ -7,7 +7,9 @@
 #include <pinnjet/backend/cuda/launch.hpp>
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 
 #if defined(__CUDACC__)
 #define PINNJET_TEAM __device__ __forceinline__
@@ -141,13 +143,35 @@ class Team {
   /// and C(g, 2t), C(g, 2t + 1), C(g + 8, 2t), C(g + 8, 2t + 1). A float's last 13 bits are unread.
   template <class T>
   static void mma(T (&c)[32][4], const T (&a)[32][4], const T (&b)[32][2]) {
+    double left[16][8], right[8][8];
     const auto read = [](T x) { return sizeof(T) == 4 ? number(bits(float(x)) >> 13 << 13) : x; };
     for_lanes<4>([&](int own, int g, int t, int e) {
-      for (int k = 0; k < 8; ++k) {
-        c[own][e] +=
-            read(a[4 * g + k % 4][e / 2 + k / 4 * 2]) * read(b[4 * (2 * t + e % 2) + k % 4][k / 4]);
-      }
+      left[g + e % 2 * 8][t + e / 2 * 4] = read(a[own][e]);
     });
+    for_lanes<2>([&](int own, int g, int t, int e) { right[t + e * 4][g] = read(b[own][e]); });
+    for_lanes<4>([&](int own, int g, int t, int e) {
+      double products[8];
+      for (int k = 0; k < 8; ++k) products[k] = left[g + e / 2 * 8][k] * right[k][2 * t + e % 2];
+      accumulate(c[own][e], products);
+    });
+  }
+
+  static void accumulate(double& sum, const double (&products)[8]) {
+    for (const double product : products) sum += product;
+  }
+
+  /// In float, a tensor core aligns the exact products and the sum with the largest of them, and
+  /// drops the bits that fall off the end, there and in the result. It never rounds.
+  static void accumulate(float& sum, const double (&products)[8]) {
+    double largest = std::fabs(sum);
+    for (const double product : products) largest = std::fmax(largest, std::fabs(product));
+    if (largest == 0 || !std::isfinite(largest)) largest = 1;
+    const double unit =
+        std::ldexp(double{std::numeric_limits<float>::epsilon()}, std::ilogb(largest));
+    double total = std::trunc(sum / unit) * unit;
+    for (const double product : products) total += std::trunc(product / unit) * unit;
+    sum = static_cast<float>(total);
+    if (std::fabs(sum) > std::fabs(total)) sum = std::nextafter(sum, 0.0F);
   }
 #endif
 
@@ -161,7 +185,10 @@ class Team {
     }
   }
 
-  /// A float is the sum of two TF32 numbers, and three products of those keep its accuracy.
+  /// A float is the sum of two TF32 numbers, and three products of those keep its accuracy. The
+  /// tensor cores truncate, always towards zero, so the error of a sum that stayed in them would
+  /// grow with its length. They get eight terms at a time, and an ordinary addition rounds those
+  /// into C.
   template <class T>
   PINNJET_TEAM static void add_product(T (&c)[lanes][4], const T (&a)[lanes][4],
                                        const T (&b)[lanes][2]) {
@@ -171,9 +198,11 @@ class Team {
       float a_parts[2][lanes][4], b_parts[2][lanes][2];
       split(a, a_parts);
       split(b, b_parts);
-      mma(c, a_parts[1], b_parts[0]);
-      mma(c, a_parts[0], b_parts[1]);
-      mma(c, a_parts[0], b_parts[0]);
+      float sum[lanes][4] = {};
+      mma(sum, a_parts[1], b_parts[0]);
+      mma(sum, a_parts[0], b_parts[1]);
+      mma(sum, a_parts[0], b_parts[0]);
+      for_lanes<4>([&](int own, int /*g*/, int /*t*/, int e) { c[own][e] += sum[own][e]; });
     }
   }
 

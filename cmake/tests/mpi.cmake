@@ -23,8 +23,13 @@ add_test(NAME mpi_drift
          COMMAND "${CMAKE_COMMAND}" "-Dcommand=${launcher};$<TARGET_FILE:test_mpi>;drift"
                  "-Dmessage=drifted apart" -P "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
 
+add_test(NAME mpi_leave
+         COMMAND "${CMAKE_COMMAND}" "-Dcommand=${launcher};$<TARGET_FILE:test_mpi>;leave"
+                 "-Dmessage=all streams are flushed" -P
+                 "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
+
 pinnjet_on_ranks(launcher 3)
 add_test(NAME mpi_own COMMAND ${launcher} $<TARGET_FILE:test_mpi> own)
 
-set_tests_properties(mpi_2_ranks mpi_3_ranks mpi_failure mpi_mismatch mpi_drift mpi_own
+set_tests_properties(mpi_2_ranks mpi_3_ranks mpi_failure mpi_mismatch mpi_drift mpi_leave mpi_own
                      PROPERTIES LABELS mpi TIMEOUT 180 PROCESSORS 2)

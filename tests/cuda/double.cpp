@@ -3,8 +3,8 @@
 //
 // It is as strict as the real ones are documented to be, and as late: queued work runs only when
 // the host waits for it, and device memory is unreadable at all other times. A recording stream
-// refuses to wait or allocate. Products check cuBLAS's rules on extents and leading dimensions, and
-// that each operand lies within one allocation.
+// refuses to wait or allocate, and a call after `main` ends the program. Products check cuBLAS's
+// rules on extents and leading dimensions, and that each operand lies within one allocation.
 #include "double.hpp"
 
 #include <cublas_v2.h>
@@ -16,6 +16,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -61,6 +62,23 @@ Ranges device_ranges, pinned_ranges;
 Work queue;
 bool capturing = false;
 
+bool main_has_ended = false;
+
+/// The main thread's `thread_local` objects end before any static one does.
+const bool watching = [] {
+  struct Watch {
+    ~Watch() { main_has_ended = true; }
+  };
+  [[maybe_unused]] thread_local const Watch watch{};
+  return true;
+}();
+
+void require_main() {
+  if (!main_has_ended) return;
+  std::fputs("CUDA was called after main, which is undefined\n", stderr);
+  std::abort();
+}
+
 bool within(const Ranges& ranges, const void* address, std::size_t bytes) {
   const auto* first = static_cast<const char*>(address);
   auto range = ranges.upper_bound(first);
@@ -74,6 +92,7 @@ bool on_device(const void* address, std::size_t bytes) {
 }
 
 void submit(cudaStream_t stream, std::function<void()> work) {
+  require_main();
   const bool own = stream != nullptr && stream != cudaStreamPerThread;
   (own && stream->recording != nullptr ? *stream->recording : queue).push_back(std::move(work));
 }
@@ -179,28 +198,37 @@ const char* cudaGetErrorString(cudaError_t /*status*/) { return "refused by the 
 const char* cublasGetStatusString(cublasStatus_t /*status*/) { return "refused by the stand-in"; }
 
 cudaError_t cudaGetDeviceCount(int* count) {
+  require_main();
   *count = machine().driver == cudaSuccess ? 1 : 0;
   return machine().driver;
 }
 cudaError_t cudaGetDevice(int* device) {
+  require_main();
   *device = 0;
   return cudaSuccess;
 }
-cudaError_t cudaSetDevice(int device) { return device == 0 ? cudaSuccess : cudaErrorInvalidDevice; }
+cudaError_t cudaSetDevice(int device) {
+  require_main();
+  return device == 0 ? cudaSuccess : cudaErrorInvalidDevice;
+}
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
+  require_main();
   std::strncpy(properties->name, "stand-in", sizeof properties->name);
+  properties->uuid.bytes[15] = machine().card;
   properties->multiProcessorCount = 3;
   properties->sharedMemPerBlockOptin = 227 << 10;
   return cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  require_main();
   *total = machine().memory;
   *free = machine().memory - std::min(machine().in_use, machine().memory);
   return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void** address, std::size_t bytes) {
+  require_main();
   if (capturing) return cudaErrorStreamCaptureUnsupported;
   if (machine().in_use + bytes > machine().memory) return cudaErrorMemoryAllocation;
   char* const first = arena + arena_used;
@@ -215,6 +243,7 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
 }
 
 cudaError_t cudaFree(void* address) {
+  require_main();
   const auto range = device_ranges.find(static_cast<char*>(address));
   if (capturing || range == device_ranges.end()) return cudaErrorInvalidValue;
   drain();
@@ -225,6 +254,7 @@ cudaError_t cudaFree(void* address) {
 }
 
 cudaError_t cudaMallocHost(void** address, std::size_t bytes) {
+  require_main();
   if (capturing) return cudaErrorStreamCaptureUnsupported;
   *address = std::malloc(bytes);
   pinned_ranges[static_cast<char*>(*address)] = bytes;
@@ -232,6 +262,7 @@ cudaError_t cudaMallocHost(void** address, std::size_t bytes) {
 }
 
 cudaError_t cudaFreeHost(void* address) {
+  require_main();
   if (pinned_ranges.erase(static_cast<char*>(address)) == 0) return cudaErrorInvalidValue;
   drain();
   std::free(address);
@@ -266,14 +297,17 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  require_main();
   *stream = new CUstream_st;
   return cudaSuccess;
 }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  require_main();
   delete stream;
   return cudaSuccess;
 }
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  require_main();
   if (capturing) return cudaErrorStreamCaptureUnsupported;
   ++machine().waits;
   drain();
@@ -281,11 +315,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  require_main();
   if (stream == nullptr || std::exchange(capturing, true)) return cudaErrorIllegalState;
   stream->recording = new Work;
   return cudaSuccess;
 }
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  require_main();
   if (!std::exchange(capturing, false)) return cudaErrorIllegalState;
   *graph = new CUgraph_st{std::move(*stream->recording)};
   delete std::exchange(stream->recording, nullptr);
@@ -293,6 +329,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
 }
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* replay, cudaGraph_t graph,
                                           unsigned long long /*flags*/) {
+  require_main();
   *replay = new CUgraphExec_st{graph->work};
   return cudaSuccess;
 }
@@ -302,35 +339,42 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t replay, cudaStream_t stream) {
   return cudaSuccess;
 }
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  require_main();
   delete graph;
   return cudaSuccess;
 }
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t replay) {
+  require_main();
   delete replay;
   return cudaSuccess;
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  require_main();
   ++machine().handles;
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  require_main();
   delete handle;
   return CUBLAS_STATUS_SUCCESS;
 }
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+  require_main();
   handle->stream = stream;
   handle->has_workspace = false;
   return CUBLAS_STATUS_SUCCESS;
 }
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, std::size_t bytes) {
+  require_main();
   const bool aligned = (static_cast<char*>(workspace) - arena) % 256 == 0;
   if (!aligned || !on_device(workspace, bytes)) return CUBLAS_STATUS_INVALID_VALUE;
   handle->has_workspace = true;
   return CUBLAS_STATUS_SUCCESS;
 }
 cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  require_main();
   handle->tf32 = mode == CUBLAS_TF32_TENSOR_OP_MATH;
   return CUBLAS_STATUS_SUCCESS;
 }
@@ -406,14 +450,17 @@ cublasStatus_t cublasDtrsv(cublasHandle_t handle, cublasFillMode_t fill, cublasO
 
 #if defined(PINNJET_WITH_CUSOLVER)
 cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
+  require_main();
   *handle = new cusolverDnContext;
   return CUSOLVER_STATUS_SUCCESS;
 }
 cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+  require_main();
   delete handle;
   return CUSOLVER_STATUS_SUCCESS;
 }
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
+  require_main();
   handle->stream = stream;
   return CUSOLVER_STATUS_SUCCESS;
 }

@@ -10,6 +10,7 @@ namespace cuda_double {
 struct Machine {
   cudaError_t driver = cudaSuccess;  ///< what asking for the devices returns
   std::size_t memory = std::size_t{1} << 30;
+  char card = 0;  ///< the last byte of the device's UUID
 
   long allocations = 0;
   long handles = 0;

@@ -51,6 +51,49 @@ TEST_CASE("batches do not depend on the memory that is free") {
   CHECK(pj::Cuda().tile_points<float>(pass) == alone);
 }
 
+TEST_CASE("static objects leave their resources to the end of the process") {
+  static pj::Cuda backend;  // the stand-in aborts if it is called as these end
+  static const pj::Cuda::Buffer<double> buffer(3);
+  CHECK(pj::detail::fetch(backend, buffer.data()) == 0);
+}
+
+TEST_CASE("ranks share the memory of a device only if it is the same card") {
+  // This is the first of four ranks that each see one device. The others have cards 1, 2 and 2.
+  static int elsewhere = 0;
+  const pj::detail::Transport before = pj::detail::transport;
+  const auto room = [] {
+    pj::Cuda backend;
+    const double own = pj::Cuda::Algebra<double>(backend).room();
+    return own / static_cast<double>(pj::detail::gpu::free_memory());
+  };
+  const auto room_on = [&](char card) {
+    machine().card = card;
+    pj::Cuda::meet({});
+    return room();
+  };
+  pj::detail::transport = {.ranks =
+                               [] {
+                                 return pj::Ranks{0, 4, 0, 4 + elsewhere};
+                               },
+                           .sum =
+                               [](std::span<double> values) {
+                                 for (const int rank : {1, 2, 3})
+                                   values[16 * rank + 15] += std::min(rank, 2);
+                               },
+                           .neighbours =
+                               [] {
+                                 return pj::detail::Neighbours{4 + elsewhere, 1, elsewhere};
+                               }};
+  CHECK(room() == 0.25);
+  CHECK_THAT(room_on(2), WithinRel(1.0 / 3));
+  CHECK(room_on(1) == 0.5);
+  elsewhere = 3;  // ranks of another group, which may be on any card
+  CHECK(room_on(0) == 0.25);
+  elsewhere = 0;
+  CHECK(room_on(0) == 1);
+  pj::detail::transport = before;
+}
+
 TEST_CASE("the Jacobian's memory does not grow with a batch") {
   const auto bytes = [](pj::Index points) {
     TestMlp<> net({2, 4, 1});

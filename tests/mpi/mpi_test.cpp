@@ -1,6 +1,6 @@
 // Under mpiexec: several ranks must match one. With the argument "fail", one rank throws; with
-// "differ", one starts from other weights; with "drift", one changes a weight by its last bit; and
-// with "own", the program starts and ends MPI itself.
+// "differ", one starts from other weights; with "drift", one changes a weight by its last bit;
+// with "leave", one returns a failure; and with "own", the program starts and ends MPI itself.
 #include <pinnjet/adaptive.hpp>
 #include <pinnjet/baselines.hpp>
 
@@ -8,6 +8,8 @@
 
 #include <cmath>
 #include <cstdio>
+#include <fstream>
+#include <iostream>
 #include <string>
 #include <utility>
 
@@ -106,6 +108,8 @@ bool solves_adaptively() {
          pj::relative_l2(field.predict(points), exact) < 1e-6;
 }
 
+std::ofstream log_file;
+
 bool own_mpi() {
   MPI_Init(nullptr, nullptr);
   int rank = 0;
@@ -153,6 +157,16 @@ int main(int argc, char** argv) try {
       if (last && training.step() == 3) throw pj::Error("deliberate failure");
     });
     return 0;
+  }
+
+  if (argc > 1 && std::string(argv[1]) == "leave") {
+    if (!last) return static_cast<int>(fit(1, 1, idle).size());  // which waits for the last
+    std::ios::sync_with_stdio(false);
+    log_file.open("/dev/stdout");
+    log_file << "all ";
+    std::cout << "streams are ";
+    std::printf("flushed");
+    return 3;
   }
 
   if (argc > 1 && std::string(argv[1]) == "differ") {

@@ -102,6 +102,7 @@ concept BackendFor = requires(B& backend, typename B::template Buffer<T> buffer,
   { tiles.fetch(backend, n) } -> std::same_as<const T*>;
   { backend.workers() } -> std::same_as<int>;
   backend.on_workers(work);
+  B::meet(Compute{});  // all ranks call it before they train, and learn what they share
   { backend.description() } -> std::same_as<std::string>;
 };
 

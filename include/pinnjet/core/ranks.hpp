@@ -19,8 +19,9 @@ namespace detail {
 
 /// The ranks that draw on the same resources as this one, itself included.
 struct Neighbours {
-  int count = 1;        // on this machine
-  int on_my_cores = 1;  // of those, the ones whose affinity mask overlaps this one's
+  int count = 1;            // on this machine
+  int on_my_cores = 1;      // of those, the ones whose affinity mask overlaps this one's
+  int in_other_groups = 0;  // of those on this machine, the ones that do not train with this one
 };
 
 /// What train/mpi.hpp fills in. Nothing else in the library knows of MPI.

@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
+#include <iostream>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -113,18 +114,33 @@ inline void adopt(MPI_Comm communicator) {
   }
   const int all = next.place->local_size;
   // If the group's ranks are not bound apart, those of other groups are not either.
-  next.neighbours = {all, sharing > 1 && sharing == here.size ? all : sharing};
+  next.neighbours = {all, sharing > 1 && sharing == here.size ? all : sharing, all - here.size};
   const std::lock_guard lock(guard);
   if (group.own != MPI_COMM_NULL) MPI_Comm_free(&group.own);
   group = next;
 }
 
+/// MPI_Abort flushes nothing.
+inline void flush_and_abort(int status) {
+  std::cout.flush();
+  std::clog.flush();
+  std::fflush(nullptr);
+  MPI_Abort(MPI_COMM_WORLD, status);
+}
+
+inline int exit_status = 0;
+
 /// A rank that fails must not wait in MPI_Finalize for ranks that wait for its sums.
 inline void leave(int status, void* /*unused*/) {
-  if (finished()) return;
-  if (status != 0) MPI_Abort(MPI_COMM_WORLD, status);
-  MPI_Finalize();
+  exit_status = status;
+  if (status == 0 && !finished()) MPI_Finalize();
 }
+
+/// It ends them instead. This is registered before the program's static objects are made, and so
+/// runs after they have closed their files.
+inline const int abort_is_registered = std::atexit([] {
+  if (exit_status != 0 && !finished()) flush_and_abort(exit_status);
+});
 
 /// All ranks wait for one another in MPI_Init anyway, so they meet at once.
 inline void start() {
@@ -173,8 +189,7 @@ inline void sum(std::span<double> values) {
 inline void abort_all(const char* message) {
   if (finished()) return;  // no rank waits for this one
   std::fprintf(stderr, "pinnjet: error on rank %d: %s\n", place_in(MPI_COMM_WORLD).rank, message);
-  std::fflush(nullptr);
-  MPI_Abort(MPI_COMM_WORLD, 1);
+  flush_and_abort(1);
   std::abort();
 }
 

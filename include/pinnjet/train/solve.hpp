@@ -283,8 +283,10 @@ Solution<B> solve(Problem<Terms...>& problem, const SolveOptions& options,
 template <Backend B = Cpu, LossTerm... Terms, Callback... Callbacks>
 Solution<B> solve(Problem<Terms...>& problem, const SolveOptions& options = {},
                   Callbacks&&... callbacks) {
-  return detail::ending_all_ranks_on_error(
-      [&] { return detail::solve<B>(problem, options, callbacks...); });
+  return detail::ending_all_ranks_on_error([&] {
+    B::meet(options.compute);
+    return detail::solve<B>(problem, options, callbacks...);
+  });
 }
 
 /// The same for a problem that is a temporary.

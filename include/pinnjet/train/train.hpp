@@ -59,6 +59,7 @@ template <Network Net, LossTerm... Terms, Optimizer<Net> Method, Callback... Cal
 Report train(Net& net, Problem<Terms...>& problem, const Method& optimizer,
              const TrainOptions& options = {}, Callbacks&&... callbacks) {
   return detail::ending_all_ranks_on_error([&] {
+    Net::BackendType::meet(options.compute);
     detail::Loss<typename Net::Scalar, typename Net::BackendType> loss(net, problem, options.seed,
                                                                        options.compute);
     return detail::run_loop(loss, optimizer, options, callbacks...);

@@ -100,6 +100,9 @@ class Cpu {
 
   explicit Cpu(const Compute& compute = {}) : workers_(detail::thread_count(compute.threads)) {}
 
+  /// The ranks have compared their cores already; see `detail::Transport`.
+  static void meet(const Compute& /*compute*/) {}
+
   std::string description() const {
     return detail::text("cpu, ", instruction_set, ", ", workers_,
                         workers_ == 1 ? " thread" : " threads");

@@ -7,6 +7,7 @@
 #include <pinnjet/backend/cuda/launch.hpp>
 #include <pinnjet/backend/cuda/queue.hpp>
 #include <pinnjet/backend/cuda/runtime.hpp>
+#include <pinnjet/backend/cuda/sharing.hpp>
 
 #include <algorithm>
 #include <string>
@@ -117,9 +118,14 @@ class Cuda {
   explicit Cuda(const Compute& compute = {})
       : device_(detail::gpu::select_device(compute.device)),
         tf32_(compute.tf32),
-        sharers_(detail::gpu::device_sharers(compute.device)),
+        sharers_(detail::gpu::DeviceSharing::count(device_, compute.device >= 0)),
         budget_(compute.memory > 0 ? compute.memory
                                    : detail::gpu::memory_info().total / 2 / sharers_) {}
+
+  static void meet(const Compute& compute) {
+    if (ranks().size == 1) return;
+    detail::gpu::DeviceSharing::compare(detail::gpu::select_device(compute.device));
+  }
 
   cudaDeviceProp properties() const {
     cudaDeviceProp found{};

@@ -23,22 +23,25 @@ struct SpareQueue {
   std::unique_ptr<Queue> queue;
 };
 
-/// It holds the spare's place too, since a backend may be a static object that ends after that.
-struct KeepQueue {
-  std::shared_ptr<SpareQueue> spare;
+/// It is never destroyed, since no call of CUDA's may come after `main`.
+inline SpareQueue& spare_queue() {
+  static auto* const spare = new SpareQueue;
+  return *spare;
+}
 
+struct KeepQueue {
   void operator()(Queue* queue) const {
-    const std::lock_guard held(spare->lock);
-    spare->queue.reset(queue);
+    const std::lock_guard held(spare_queue().lock);
+    spare_queue().queue.reset(queue);
   }
 };
 
 /// For the current device.
 inline std::unique_ptr<Queue, KeepQueue> take_queue(int device, bool tf32) {
-  static const auto spare = std::make_shared<SpareQueue>();
-  const std::lock_guard held(spare->lock);
-  const bool fits = spare->queue && spare->queue->device == device && spare->queue->tf32 == tf32;
-  return {fits ? spare->queue.release() : new Queue{device, tf32}, {spare}};
+  auto& [lock, spare] = spare_queue();
+  const std::lock_guard held(lock);
+  const bool fits = spare && spare->device == device && spare->tf32 == tf32;
+  return std::unique_ptr<Queue, KeepQueue>(fits ? spare.release() : new Queue{device, tf32});
 }
 
 }  // namespace pinnjet::detail::gpu

@@ -24,11 +24,27 @@ inline void check(cublasStatus_t status, const char* doing) {
                        cublasGetStatusString(status));
 }
 
-/// A destructor cannot throw, so it reports.
+/// True in the destructors of static objects, where CUDA leaves any call undefined. The main
+/// thread's `thread_local` objects end before all of those, whenever they were made.
+inline constinit thread_local bool main_has_ended = false;
+
+struct EndOfMain {
+  ~EndOfMain() { main_has_ended = true; }
+
+  static bool watch() {
+    [[maybe_unused]] thread_local const EndOfMain end{};
+    return true;
+  }
+};
+
+inline const bool end_of_main_is_watched = EndOfMain::watch();
+
+/// A destructor cannot throw, so it reports. After `main`, the end of the process frees all.
 template <auto Release>
 struct Releaser {
   template <class Handle>
   void operator()(Handle handle) const {
+    if (main_has_ended) return;
     const auto status = static_cast<int>(Release(handle));
     if (status == 0 || status == cudaErrorCudartUnloading) return;
     std::fprintf(stderr, "pinnjet: releasing a GPU resource failed with status %d\n", status);
@@ -89,13 +105,6 @@ inline int select_device(int requested) {
   if (device < 0) check(cudaGetDevice(&device), "asking for the current device");
   check(cudaSetDevice(device), "selecting the device");
   return device;
-}
-
-/// How many ranks use this one's device, at most. If they name a device, they may all name one.
-inline int device_sharers(int requested) {
-  int count = 1;
-  if (requested < 0) check(cudaGetDeviceCount(&count), "looking for a device");
-  return (ranks().local_size + count - 1) / count;
 }
 
 inline Owned<cudaStream_t, cudaStreamDestroy> make_stream() {

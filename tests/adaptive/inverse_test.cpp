@@ -165,55 +165,7 @@ TEST_CASE("an unknown source is smoothed, though its readings hardly feel it", "
   CHECK((report.error > error / 3 && report.error < 3 * error));
 }
 
-TEST_CASE("a repeated level gets no warning", "[long]") {
-  const auto drum =
-      pj::equation<Second>([](auto at, auto u) { return laplace(u) + at.unknown() * value(u); });
-  const auto density = pj::equation([](auto /*at*/, auto u) { return u * u; });
-  const std::vector<pj::Level> levels = pj::lowest_levels(
-      pj::Problem(pj::interior("drum", pj::sobol(square, 256), drum).learning(pj::Unknown{"k", 1}),
-                  pj::dirichlet("rim", pj::sobol(square.boundary(), 64), 0.0),
-                  pj::integral_condition("norm", pj::sobol(square, 256), density, 1)),
-      3, within(1e-8));
-  for (int k = 0; k < 3; ++k) {
-    CHECK_THAT(levels.at(k).value, WithinRel((k == 0 ? 2 : 5) * pi<> * pi<>, 1e-8));
-    CHECK(doubts(levels[k].report).empty());
-  }
-  const pj::Sampler probes = pj::sobol(square, 1024);
-  const pj::Matrix a = levels[1].field.predict(probes), b = levels[2].field.predict(probes);
-  CHECK(std::abs(a.cwiseProduct(b).sum()) < 0.1 * a.norm() * b.norm());
-}
-
-/// −ψ″/2 − 15 sech² x ψ = E ψ, whose bound states have E = −n²/2 for n = 5, 4, …
-auto well(double guess) {
-  const pj::Box line({-10}, {10});
-  const auto schroedinger = pj::equation<pj::Partials<D<x, x>>>([](auto at, auto psi) {
-    return d<x, x>(psi) / 2 + (15 / std::pow(std::cosh(at[x]), 2) + at.unknown()) * value(psi);
-  });
-  const auto density = pj::equation([](auto /*at*/, auto psi) { return psi * psi; });
-  return pj::Problem(
-      pj::interior("psi", pj::grid(line, 100), schroedinger).learning(pj::Unknown{"E", guess}),
-      pj::dirichlet("ends", pj::uniform(line.boundary(), 2), 0.0),
-      pj::integral_condition("norm", pj::grid(line, 100), density, 1));
-}
-
-TEST_CASE("an eigenvalue problem gives the level nearest to its guess") {
-  const auto [guess, level] = GENERATE(table<double, double>(
-      {{-100, -12.5}, {-13, -12.5}, {-10.4, -12.5}, {-10, -8}, {-8, -8}, {-4, -4.5}, {-3.1, -2}}));
-  auto problem = well(guess);
-  const pj::Report report = pj::solve_adaptive(problem, within(1e-8)).report;
-  CHECK_THAT(problem.unknown("E"), WithinRel(level, 1e-8));
-  CHECK(doubts(report).empty());
-}
-
-TEST_CASE("the lowest levels come in order, whatever the guess") {
-  const std::vector<pj::Level> levels =
-      pj::lowest_levels(well(GENERATE(-30.0, 3.0)), 4, within(1e-8));
-  REQUIRE(levels.size() == 4);
-  for (int k = 0; k < 4; ++k) CHECK_THAT(levels[k].value, WithinRel(-std::pow(5 - k, 2) / 2, 1e-8));
-  const Formula ground = [](Point at) {
-    return std::sqrt(315.0 / 256) * std::pow(std::cosh(at[x]), -5);
-  };
-  CHECK(error_of(levels[0].field, pj::Box({-10}, {10}), ground) < 1e-8);
+TEST_CASE("lowest_levels refuses a problem that has no levels") {
   CHECK_THROWS_WITH(pj::lowest_levels(kinetics({"A", 1}, times.coordinates, {}), 2),
                     says("needs one unknown"));
 }

@@ -11,6 +11,7 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 struct Earlier {
   std::function<Matrix(const std::vector<Place>&)> values{};  // empty if there is none
   const Slabs* slabs = nullptr;                               // if it was on boxes
+  const Mosaic* mode = nullptr;  // or else one of this very problem, to take as it is
 };
 
 /// Whether a mosaic's tiles fill the first ones, and cross no edge of theirs.

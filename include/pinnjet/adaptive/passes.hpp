@@ -46,8 +46,8 @@ class Passes {
   }
 
   /// Of an eigenvalue problem, roughly, within half of the time.
-  std::vector<Mode> lowest(int count) const {
-    return Spectrum(setting_, *standing.slabs.all[0], limit() / 2).lowest(guess(), count);
+  LowestModes lowest(int count) const {
+    return Spectrum(setting_, guess(), request_.tolerance, limit() / 2).lowest(count);
   }
 
   Standing standing;
@@ -147,11 +147,13 @@ class Passes {
 
   Mosaic first_guess(double end) const {
     const Mosaic& flat = *standing.slabs.all[0];
+    if (request_.earlier.mode != nullptr) return *request_.earlier.mode;
     if (request_.earlier.values) return guess_from(setting_, request_.earlier, flat);
     if (!setting_.survey.is_eigenproblem) return flat;
-    return *Spectrum(setting_, flat, (setting_.crew.elapsed() + end) / 2)
-                .nearest(guess(), 1)[0]
-                .mosaic;
+    const std::vector<Mode> near =
+        Spectrum(setting_, guess(), request_.tolerance, (setting_.crew.elapsed() + end) / 2)
+            .nearest();
+    return near.empty() ? flat : *near[0].mosaic;
   }
 
   /// The error falls about as the tolerance does. Far from an answer that is not to be trusted.

@@ -192,6 +192,36 @@ class Resolver {
     return std::max({worst(fit, 0), worst(fit, 1), worst(fit, 2)});
   }
 
+  /// The tiles, with those halved whose blame is above the threshold.
+  std::vector<Tile> halved(const Fit& fit, double threshold, double of_nearby, int levels) const {
+    const Survey& survey = setting_.survey;
+    std::vector<Tile> tiles;
+    for (int k = 0; k < fit.mosaic->size(); ++k) {
+      const Tile& tile = fit.mosaic->cells[k].tile;
+      const Blame& own = fit.blames[k];
+      Axes axes{};
+      double most = 0;
+      for (int a = 0; a < survey.dimension; ++a) {
+        if (a != survey.time && tile.can_halve(a)) most = std::max(most, own.rough[a]);
+      }
+      // A cell passes some of its roughness on through its joints.
+      double nearby = 0;
+      fit.mosaic->tree.touching(tile.bounds, [&](int j) {
+        const Tile& other = fit.mosaic->cells[j].tile;
+        for (int a = 0; a < survey.dimension; ++a) {
+          if (a != survey.time && other.can_halve(a))
+            nearby = std::max(nearby, fit.blames[j].rough[a] * importance(other.bounds));
+        }
+      });
+      const bool marked = most * importance(tile.bounds) > std::max(threshold, of_nearby * nearby);
+      for (int a = 0; a < survey.dimension && marked; ++a) {
+        axes[a] = a != survey.time && tile.can_halve(a) && own.rough[a] >= 0.3 * most;
+      }
+      add_graded(tile, axes, own.peak, levels, tiles);
+    }
+    return balanced(std::move(tiles), survey.dimension);
+  }
+
   /// The last mosaic that was fitted before the one in hand.
   std::shared_ptr<Mosaic> last_whole;
 
@@ -234,35 +264,6 @@ class Resolver {
       far = far || std::abs(std::log10(scales[j] / old)) > 1;
     }
     return far;
-  }
-
-  std::vector<Tile> halved(const Fit& fit, double threshold, double of_nearby, int levels) const {
-    const Survey& survey = setting_.survey;
-    std::vector<Tile> tiles;
-    for (int k = 0; k < fit.mosaic->size(); ++k) {
-      const Tile& tile = fit.mosaic->cells[k].tile;
-      const Blame& own = fit.blames[k];
-      Axes axes{};
-      double most = 0;
-      for (int a = 0; a < survey.dimension; ++a) {
-        if (a != survey.time && tile.can_halve(a)) most = std::max(most, own.rough[a]);
-      }
-      // A cell passes some of its roughness on through its joints.
-      double nearby = 0;
-      fit.mosaic->tree.touching(tile.bounds, [&](int j) {
-        const Tile& other = fit.mosaic->cells[j].tile;
-        for (int a = 0; a < survey.dimension; ++a) {
-          if (a != survey.time && other.can_halve(a))
-            nearby = std::max(nearby, fit.blames[j].rough[a] * importance(other.bounds));
-        }
-      });
-      const bool marked = most * importance(tile.bounds) > std::max(threshold, of_nearby * nearby);
-      for (int a = 0; a < survey.dimension && marked; ++a) {
-        axes[a] = a != survey.time && tile.can_halve(a) && own.rough[a] >= 0.3 * most;
-      }
-      add_graded(tile, axes, own.peak, levels, tiles);
-    }
-    return balanced(std::move(tiles), survey.dimension);
   }
 
   const Setting& setting_;

@@ -53,7 +53,7 @@ class Run final : public LossBase, public Stepper {
   }
 
   /// The lowest modes of an eigenvalue problem, roughly.
-  PINNJET_COLD std::vector<Mode> lowest(int count) {
+  PINNJET_COLD LowestModes lowest(int count) {
     require(obstacle().empty(), "lowest_levels needs boxes, but ", obstacle());
     require(survey_.is_eigenproblem,
             "lowest_levels needs one unknown, equations and conditions that are linear in the "
@@ -66,6 +66,12 @@ class Run final : public LossBase, public Stepper {
       fail("lowest_levels would need ", std::ceil(refusal.bytes / 1e6),
            " MB; allow more with adaptive.memory");
     }
+  }
+
+  /// Solves from a mode of the same problem, on all of its cells.
+  Report polish(const Mode& mode) {
+    mode_ = mode.mosaic;
+    return solve({});
   }
 
   // As the first callback.
@@ -235,6 +241,7 @@ class Run final : public LossBase, public Stepper {
 
   /// Boxes give their nearest values beyond their bounds, so that a sweep may change the domain.
   PINNJET_COLD Earlier earlier() const {
+    if (mode_) return {.mode = mode_.get()};
     const StartingPoint& start = options_.start;
     if (!start.predict) return {};
     require(start.inputs == survey_.dimension && start.outputs == survey_.outputs,
@@ -317,6 +324,7 @@ class Run final : public LossBase, public Stepper {
   Crew crew_;
   std::vector<Equations> equations_;
   Survey survey_;
+  std::shared_ptr<const Mosaic> mode_;
   std::optional<Passes> passes_;
   Outcome outcome_;
   Index undone_ = 0;

@@ -1,12 +1,15 @@
-// The levels of an eigenvalue problem (A − E B) u = 0 that lie nearest to a shift σ.
+// The lowest levels of an eigenvalue problem, or the nearest to a guess, on cells that hold them.
 //
-// Gauss–Newton finds some level, but not always the nearest. The map u → (A − σB)⁻¹ B u has the
-// eigenvalues 1/(E − σ), and one fit's factor applies it, so Arnoldi's method finds the largest.
+// Gauss–Newton finds some level, but not always the one that is wanted, so it starts from these.
+// Cells are halved where a mode's residual is rough. A mode that the cells cannot hold leaves no
+// such trace, so they are also halved where the coefficients make a well that is too deep for them.
 #pragma once
 
-#include <pinnjet/adaptive/resolver.hpp>
+#include <pinnjet/adaptive/slicing.hpp>
+#include <pinnjet/adaptive/wells.hpp>
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
@@ -17,194 +20,179 @@ struct Mode {
   std::shared_ptr<Mosaic> mosaic;
 };
 
-/// The eigenvector of a small matrix for its largest eigenvalue, by repeated squaring.
-PINNJET_COLD inline Numbers dominant_vector(std::vector<Numbers> columns) {
-  const Index n = std::ssize(columns);
-  const auto longest = [&] {
-    return *std::max_element(
-        columns.begin(), columns.end(),
-        [](const Numbers& a, const Numbers& b) { return dot(a, a) < dot(b, b); });
-  };
-  for (int round = 0; round < 24; ++round) {
-    const Numbers top = longest();
-    const double size = std::sqrt(dot(top, top));
-    std::vector<Numbers> square(n, Numbers(n));
-    for (Index j = 0; j < n && round == 0; ++j) columns[j][j] += 1e-4 * size;  // parts μ from −μ
-    for (Index j = 0; j < n && size > 0; ++j) {
-      for (Index k = 0; k < n; ++k)
-        add_multiple(columns[j][k] / size / size, columns[k].data(), square[j].data(), n);
-    }
-    columns.swap(square);
-  }
-  return longest();
-}
+struct LowestModes {
+  std::vector<Mode> modes;  // in rising order
+  bool is_complete;         // false if time or memory ran out before the cells held every well
+};
 
 class Spectrum {
  public:
-  /// `end` is when to settle for the mosaic in hand, on the crew's clock.
-  Spectrum(const Setting& setting, const Mosaic& first, double end)
-      : setting_(setting), map_(setting.survey.maps[0]), tiles_(first.tiles()), end_(end) {
-    while (std::ssize(tiles_) < std::array{16, 4, 1}[first.dimension() - 1]) halve_all();
+  /// `end` is when to settle for the cells in hand, on the crew's clock.
+  Spectrum(const Setting& setting, double guess, double tolerance, double end)
+      : setting_(setting), guess_(guess), tolerance_(tolerance), end_(end) {}
+
+  PINNJET_COLD std::vector<Mode> nearest() {
+    return search(1, [&](Pencil& pencil, Slicing& slicing, std::optional<double>) {
+      // A shift on a level would hide it.
+      const double aside = 1e-3 * (guess_ != 0 ? std::abs(guess_) : Wells(pencil, 0).unit());
+      std::vector<Eigenpair> pairs = slicing.nearest(pencil.allowed(guess_ - aside, guess_));
+      std::stable_sort(pairs.begin(), pairs.end(), [&](const Eigenpair& a, const Eigenpair& b) {
+        return std::abs(a.level - guess_) < std::abs(b.level - guess_);
+      });
+      return pairs;
+    });
   }
 
-  /// On ever finer cells, until the levels stay where they are.
-  std::vector<Mode> nearest(double shift, int count) {
-    const int d = setting_.survey.dimension;
-    // A shift on a level would hide it.
-    const double size = shift != 0 ? std::abs(shift) : std::abs(on_tiles(0, 1)[0].level);
-    shift = allowed(shift - 1e-3 * size, shift);
-    double began = setting_.crew.elapsed();
-    for (std::vector<Mode> coarse = on_tiles(shift, count);;) {
-      const double now = setting_.crew.elapsed();
-      if (now + std::pow(2.5, d) * (now - std::exchange(began, now)) > end_) return coarse;
-      if (std::ssize(tiles_) > std::array{2000, 200, 30}[d - 1]) return coarse;
-      const std::vector<Tile> before = tiles_;
-      halve_all();
-      std::vector<Mode> fine = on_tiles(shift, count);
-      double moved = 0, reach = 0;
-      for (int k = 0; k < count; ++k) {
-        moved = std::max(moved, std::abs(fine[k].level - coarse[k].level));
-        reach = std::max(reach, std::abs(fine[k].level - shift) + 1e-3 * std::abs(shift));
-      }
-      if (moved <= 1e-3 * reach) {
-        tiles_ = before;
-        return coarse;
-      }
-      coarse = std::move(fine);
-    }
-  }
-
-  /// Looks ever further down, until no lower level turns up.
-  std::vector<Mode> lowest(double guess, int count) {
-    std::vector<Mode> low = nearest(guess, 2);
-    for (int round = 0; round < 12; ++round) {
-      const double reach = std::abs(low[0].level) + (low[1].level - low[0].level);
-      const double level = low[0].level;
-      low = nearest(allowed(level - 3 * reach, level), 2);
-      if (low[0].level > level - 0.01 * reach) break;
-    }
-    const double gap = low[1].level - low[0].level + 0.01 * std::abs(low[0].level);
-    return nearest(allowed(low[0].level - gap, low[0].level), count);
+  PINNJET_COLD LowestModes lowest(int count) {
+    const auto find = [&](Pencil& pencil, Slicing& slicing, std::optional<double> below) {
+      return slicing.lowest(below ? pencil.allowed(*below, guess_) : floor_of(pencil), count);
+    };
+    std::vector<Mode> modes = search(count, find);
+    return {std::move(modes), is_complete_};
   }
 
  private:
-  void halve_all() {
-    const int d = setting_.survey.dimension;
-    std::vector<Tile> halves;
-    for (const Tile& tile : tiles_) add_halves(tile, {d > 0, d > 1, d > 2}, halves);
-    tiles_.swap(halves);
-  }
+  /// Finds the levels of a pencil, the wanted ones first. It may be told a value below them all.
+  using Finder = std::function<std::vector<Eigenpair>(Pencil&, Slicing&, std::optional<double>)>;
 
-  /// The value, or if that is beyond the unknown's bounds one on the way there from `inside`.
-  double allowed(double value, double inside) const {
-    for (int i = 0; i < 60 && !is_finite(map_.theta_of(value)); ++i) value = (value + inside) / 2;
-    return value;
-  }
+  /// Of the residuals, where levels are well apart: Gauss–Newton then stays with its own.
+  static constexpr double rough = 1e-4;
+  /// Of the domain's width. A singular potential would have its cell halved for ever.
+  static constexpr double narrowest = 1e-7;
 
-  static double normalise(Numbers& v) {
-    const double length = std::sqrt(dot(v, v));
-    for (double& entry : v) entry = length > 0 ? entry / length : 0;
-    return length;
-  }
-
-  /// In rising order.
-  std::vector<Mode> on_tiles(double shift, int count) const {
-    const double theta = map_.theta_of(shift);
-    Fit fit{
-        std::make_shared<Mosaic>(lay(setting_.survey, setting_.basis, tiles_, std::array{theta}))};
-    Resolver(setting_, 0).build(fit);
-    System& system = *fit.system;
-    system.holds_unknowns = system.ignores_integrals = true;
-    system.linearise(fit.mosaic->weights);
-    system.equilibrate(setting_.start.scales);
-    system.factor();
-    const auto apply = [&](Numbers v) {
-      Numbers along(v.size());
-      v.back() = theta;
-      along.back() = -1 / map_(theta).second;
-      system.linearise(v);
-      return system.precondition(system.transposed(system.apply(along)));
-    };
-    Random random;
-    std::vector<Numbers> found;
+  std::vector<Mode> search(int count, const Finder& find) {
+    std::vector<Tile> tiles = first(count);
     std::vector<Mode> modes;
-    for (int k = 0; k < count; ++k) {
-      Numbers v(fit.mosaic->weights.size());
-      for (Index i = 0; i + 1 < std::ssize(v); i += setting_.basis->size)
-        v[i] = random.normal(), v[i + 1] = random.normal();
-      v = apply(apply(v));
-      double inverse = 0;
-      for (int restart = 0; restart < 6 && !arnoldi(apply, found, v, inverse); ++restart) {
+    std::optional<double> below;
+    for (double accuracy = rough;;) {
+      const double began = setting_.crew.elapsed();
+      std::optional<Pencil> pencil;
+      try {
+        pencil.emplace(setting_, tiles);
+      } catch (const OutOfMemory&) {
+        if (modes.empty()) throw;
+        return modes;
       }
-      const double level = allowed(shift + 1 / inverse, shift);
-      found.push_back(v);
-      v.back() = map_.theta_of(level);
-      modes.push_back({level, std::make_shared<Mosaic>(*fit.mosaic)});
-      modes.back().mosaic->weights = normalised(system, std::move(v));
+      Slicing slicing(*pencil, accuracy);
+      std::vector<Eigenpair> pairs = find(*pencil, slicing, below);
+      if (pairs.empty()) return modes;
+      const double used = std::exchange(accuracy, std::min(accuracy, accuracy_for(pairs, count)));
+      pairs.resize(std::min<std::size_t>(pairs.size(), count));
+      const Wells wells(*pencil, pairs.back().level);
+      const auto for_wells = [&](bool grossly) {
+        return halved(*pencil->fit.mosaic,
+                      wells.too_wide(pairs[0].level, pairs.back().level, grossly));
+      };
+      is_complete_ = for_wells(true).size() == tiles.size();
+      std::vector<Tile> finer = for_wells(false);
+      below.reset();
+      if (finer.size() == tiles.size()) {
+        finer = for_modes(*pencil, pairs, accuracy);
+        below = pairs[0].level - pairs[0].distance;
+      }
+      modes.clear();
+      for (const Eigenpair& pair : pairs) {
+        modes.push_back({pair.level, std::make_shared<Mosaic>(*pencil->fit.mosaic)});
+        modes.back().mosaic->weights = pencil->normalised(pencil->at(pair.vector, pair.level));
+      }
+      if (finer.size() == tiles.size() && used < 10 * accuracy) return modes;
+      const double growth = static_cast<double>(finer.size()) / static_cast<double>(tiles.size());
+      const double now = setting_.crew.elapsed();
+      if (now + (now - began) * std::pow(growth, 1.5) > end_) return modes;
+      tiles.swap(finer);
     }
-    std::sort(modes.begin(), modes.end(),
-              [](const Mode& a, const Mode& b) { return a.level < b.level; });
-    return modes;
   }
 
-  /// Improves the largest eigenpair of `apply`, beside the vectors `found`. Whether that is done.
-  static bool arnoldi(const std::function<Numbers(Numbers)>& apply,
-                      const std::vector<Numbers>& found, Numbers& v, double& value) {
-    constexpr int most = 20;
-    const Index size = std::ssize(v);
-    std::vector<Numbers> basis, columns;
-    const auto orthogonalise = [&](Numbers& w) {
-      Numbers parts(most + 1);
-      for (int twice = 0; twice < 2; ++twice) {
-        for (const Numbers& other : found)
-          add_multiple(-dot(w, other), other.data(), w.data(), size);
-        for (std::size_t i = 0; i < basis.size(); ++i) {
-          const double part = dot(w, basis[i]);
-          add_multiple(-part, basis[i].data(), w.data(), size);
-          parts[i] += part;
-        }
+  /// Tiles with many more weights than there are levels to find.
+  std::vector<Tile> first(int count) const {
+    constexpr int weights_for_a_level = 30;
+    const Survey& survey = setting_.survey;
+    std::vector<Tile> tiles = first_tiles(survey, survey.bounds);
+    for (double widest = std::array{0.1, 0.6, 1.0}[survey.dimension - 1];;) {
+      std::vector<Tile> halves;
+      for (const Tile& tile : tiles) {
+        Axes axes{};
+        for (int a = 0; a < survey.dimension; ++a)
+          axes[a] = tile.bounds.width(a) > widest * survey.bounds.width(a);
+        add_halves(tile, axes, halves);
       }
-      parts[basis.size()] = normalise(w);
-      return parts;
-    };
-    orthogonalise(v);
-    while (basis.size() < most) {
-      v = apply(basis.emplace_back(v));
-      columns.push_back(orthogonalise(v));
+      tiles.swap(halves);
+      if (tiles.size() > halves.size()) continue;
+      if (std::ssize(tiles) * setting_.basis->size >= weights_for_a_level * count) break;
+      widest /= 2;
     }
-    const double leak = columns.back().back();
-    for (Numbers& column : columns) column.pop_back();
-    Numbers y = dominant_vector(columns);
-    normalise(y);
-    v.assign(size, 0);
-    value = 0;
-    for (int i = 0; i < most; ++i) {
-      add_multiple(y[i], basis[i].data(), v.data(), size);
-      value += y[i] * dot(y, columns[i]);
-    }
-    return std::abs(leak * y.back()) < 1e-6 * std::abs(value);
+    return balanced(std::move(tiles), survey.dimension);
   }
 
-  /// A multiple of `v` that meets the first integral condition, with a positive mean if it may.
-  Numbers normalised(System& system, Numbers v) const {
-    const auto scale = [&](double factor) {
-      for (Index i = 0; i + 1 < std::ssize(v); ++i) v[i] *= factor;
-      system.linearise(v);
-      return system.first_integral_over_target();
-    };
-    Norms norms(setting_.survey.outputs);
-    norms.add(system.mosaic, system.groups, v, &system.mosaic.bounds());
-    double once = scale(norms.sums[0] < 0 ? -1 : 1);
-    if (once < 0) once = scale(-1);
-    const double twice = scale(2), factor = std::pow(twice, -1 / std::log2(twice / once));
-    if (is_finite(factor)) scale(factor);
-    return v;
+  /// A value below every level that the unknown's bounds allow. It owes nothing to the guess, whose
+  /// rounding may hide the potential at first. Where the equations are not linear in the unknown,
+  /// each round is a step of the secant method.
+  double floor_of(const Pencil& pencil) const {
+    constexpr double margin = 1e-4;  // of the least gap, from a bound
+    constexpr double settled = 0.1;  // of that gap
+    constexpr int most_rounds = 40;  // which cross 20 decades
+    const UnknownMap& map = setting_.survey.maps[0];
+    const bool is_bounded = map.kind != UnknownMap::free && map.extent > 0;
+    double floor = guess_;
+    for (int round = 0; round < most_rounds; ++round) {
+      const double before = floor;
+      const Wells wells(pencil, floor);
+      require(is_bounded || !wells.is_bottomless(),
+              "lowest_levels: ever shorter waves have ever lower levels, so none is the lowest; "
+              "change the sign of the unknown in the equation, or give it a lower bound");
+      const double least = is_bounded ? map.origin + margin * wells.unit() : -infinity;
+      floor = wells.is_bottomless() ? least : std::max(least, wells.floor());
+      floor = pencil.allowed(floor, guess_);
+      if (floor == least || std::abs(floor - before) < settled * wells.unit()) break;
+    }
+    return floor;
+  }
+
+  /// Close levels need cells that are exact enough to tell them apart, unless the tolerance cannot.
+  double accuracy_for(const std::vector<Eigenpair>& pairs, int count) const {
+    constexpr double share = 1e-3;   // of a gap, that the cells' error may take
+    constexpr double least = 1e-10;  // that rounding leaves of a residual
+    double accuracy = rough;
+    for (int k = 0; k < count && k + 1 < std::ssize(pairs); ++k) {
+      const double gap = std::abs(pairs[k + 1].level - pairs[k].level);
+      const double unseen =
+          0.1 * tolerance_ * std::min(std::abs(pairs[k].level), pairs[k].distance);
+      accuracy = std::min(accuracy, std::max(share * gap, unseen) / pairs[k].distance);
+    }
+    return std::max(accuracy, least);
+  }
+
+  static std::vector<Tile> halved(const Mosaic& mosaic, std::vector<Axes> marks) {
+    std::vector<Tile> tiles;
+    for (int k = 0; k < mosaic.size(); ++k) {
+      const Tile& tile = mosaic.cells[k].tile;
+      for (int a = 0; a < mosaic.dimension(); ++a)
+        marks[k][a] = marks[k][a] && tile.bounds.width(a) > narrowest * mosaic.bounds().width(a);
+      add_graded(tile, marks[k], {}, 1, tiles);
+    }
+    return balanced(std::move(tiles), mosaic.dimension());
+  }
+
+  std::vector<Tile> for_modes(Pencil& pencil, const std::vector<Eigenpair>& pairs,
+                              double accuracy) const {
+    Fit& fit = pencil.fit;
+    fit.blames.assign(fit.mosaic->size(), {});
+    for (const Eigenpair& pair : pairs) {
+      const Numbers x = pencil.at(pair.vector, pair.level);
+      fit.system->linearise(x);
+      const std::vector<Blame> own = blame(*fit.system, fit.system->residual(x));
+      for (std::size_t k = 0; k < own.size(); ++k) {
+        if (own[k].worst() > fit.blames[k].worst()) fit.blames[k] = own[k];
+      }
+    }
+    const Resolver resolver(setting_, accuracy);
+    const double largest = resolver.worst_rough(fit);
+    return resolver.halved(fit, std::max(accuracy, 0.01 * largest), 0, 1);
   }
 
   const Setting& setting_;
-  UnknownMap map_;
-  std::vector<Tile> tiles_;
-  double end_;
+  double guess_, tolerance_, end_;
+  bool is_complete_ = false;
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

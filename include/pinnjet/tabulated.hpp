@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/geometry/delaunay.hpp>
+#include <pinnjet/geometry/lookups.hpp>
 #include <pinnjet/geometry/region.hpp>
 
 #include <algorithm>
@@ -32,10 +33,11 @@ inline std::string tuple_text(std::span<const double> x) {
   return all + ")";
 }
 
-class Interpolant {
+class Interpolant : public TableNodes, public std::enable_shared_from_this<Interpolant> {
  public:
   Interpolant(const Matrix& points, const Matrix& values, TabulatedOptions options)
-      : options_(std::move(options)), ticks_(points.cols()) {
+      : options_(std::move(options)) {
+    ticks.resize(points.cols());
     require(points.size() > 0 && values.rows() == points.rows() && values.cols() == 1, who(),
             ": the points are ", points.rows(), " x ", points.cols(), " and the values ",
             values.rows(), " x ", values.cols(), "; give one column, with a value for each point");
@@ -47,18 +49,20 @@ class Interpolant {
             points.cols());
     double nodes = 1;
     for (Index j = 0; j < points.cols(); ++j) {
-      std::vector<double>& ticks = ticks_[j];
-      ticks.assign(&points(0, j), &points(0, j) + points.rows());
-      std::sort(ticks.begin(), ticks.end());
-      ticks.erase(std::unique(ticks.begin(), ticks.end()), ticks.end());
-      require(ticks.size() > 1, who(), ": coordinate ", j, " is ", ticks[0],
+      std::vector<double>& own = ticks[j];
+      own.assign(&points(0, j), &points(0, j) + points.rows());
+      std::sort(own.begin(), own.end());
+      own.erase(std::unique(own.begin(), own.end()), own.end());
+      require(own.size() > 1, who(), ": coordinate ", j, " is ", own[0],
               " at every point; leave it out, and name the others in .axes");
       require_finite(who() + ": the range of a coordinate", range(j));
-      nodes *= static_cast<double>(ticks.size());
+      nodes *= static_cast<double>(own.size());
     }
     const std::vector<Index> rows = distinct_rows(points, values);
     for (const Index row : rows) values_.push_back(values(row, 0));
-    if (nodes == static_cast<double>(rows.size())) return;  // a full grid, first axis slowest
+    is_grid = nodes == static_cast<double>(rows.size());  // with the first axis slowest
+    find_peaks(points, rows);
+    if (is_grid) return;
     Matrix scaled(points.cols(), std::ssize(rows));
     for (Index i = 0; i < scaled.cols(); ++i) {
       for (Index j = 0; j < scaled.rows(); ++j) scaled(j, i) = fraction(j, points(rows[i], j));
@@ -67,13 +71,13 @@ class Interpolant {
   }
 
   double at(std::span<const double> point) const {
-    const Index d = std::ssize(ticks_);
+    const Index d = std::ssize(ticks);
     if (options_.axes.empty() && std::ssize(point) != d) {
       fail(who(), ": the point has ", point.size(), " coordinates but the data have ", d,
            "; name those that it depends on in .axes");
     }
-    std::vector<double> x(d);
-    Vector scaled(d);
+    thread_local std::vector<double> x;
+    x.resize(d);
     for (Index j = 0; j < d; ++j) {
       const Index axis = options_.axes.empty() ? j : options_.axes[j];
       if (axis < 0 || axis >= std::ssize(point)) {
@@ -81,9 +85,10 @@ class Interpolant {
       }
       x[j] = point[axis];
       if (!is_finite(x[j])) fail(who(), ": a coordinate is ", x[j], "; it must be finite");
-      scaled[j] = fraction(j, x[j]);
     }
-    const Blend blend = scattered_ ? scattered_->locate(scaled) : cell_at(x);
+    if (lookups != nullptr) lookups->push_back({shared_from_this(), x});
+    thread_local Blend blend;  // kept, since a scan makes millions of lookups
+    is_grid ? cell_at(x, blend) : simplex_at(x, blend);
     if (blend.distance > options_.margin + 1e-12) refuse(x, blend.distance);
     double value = values_[blend.rows[0]];  // so that a constant comes back exactly
     for (std::size_t k = 1; k < blend.rows.size(); ++k) {
@@ -96,8 +101,8 @@ class Interpolant {
   std::string who() const {
     return options_.name.empty() ? "Tabulated" : "Tabulated '" + options_.name + "'";
   }
-  double range(Index j) const { return ticks_[j].back() - ticks_[j].front(); }
-  double fraction(Index j, double x) const { return (x - ticks_[j].front()) / range(j); }
+  double range(Index j) const { return ticks[j].back() - ticks[j].front(); }
+  double fraction(Index j, double x) const { return (x - ticks[j].front()) / range(j); }
 
   /// The rows in order of their coordinates, with a repeated point once.
   std::vector<Index> distinct_rows(const Matrix& points, const Matrix& values) const {
@@ -121,31 +126,75 @@ class Interpolant {
 
   /// The corners of the grid's cell, with the weights of multilinear interpolation. The nearest
   /// comes first.
-  Blend cell_at(const std::vector<double>& x) const {
-    Blend blend{{0}, {1}};
+  void cell_at(const std::vector<double>& x, Blend& blend) const {
+    blend.rows.assign(1, 0);
+    blend.weights.assign(1, 1);
+    blend.distance = 0;
     for (Index j = 0; j < std::ssize(x); ++j) {
-      const std::vector<double>& ticks = ticks_[j];
-      const double inside = std::clamp(x[j], ticks.front(), ticks.back());
-      blend.distance = std::hypot(blend.distance, (x[j] - inside) / range(j));
-      Index near = std::upper_bound(ticks.begin(), ticks.end() - 1, inside) - ticks.begin();
+      const std::vector<double>& own = ticks[j];
+      const double inside = std::clamp(x[j], own.front(), own.back());
+      if (inside != x[j]) blend.distance = std::hypot(blend.distance, (x[j] - inside) / range(j));
+      Index near = std::upper_bound(own.begin(), own.end() - 1, inside) - own.begin();
       Index other = near - 1;
-      if (inside - ticks[other] < ticks[near] - inside) std::swap(near, other);
-      const double along = (inside - ticks[near]) / (ticks[other] - ticks[near]);
+      if (inside - own[other] < own[near] - inside) std::swap(near, other);
+      const double along = (inside - own[near]) / (own[other] - own[near]);
       for (std::size_t k = 0, count = blend.rows.size(); k < count; ++k) {
-        blend.rows.push_back(blend.rows[k] * std::ssize(ticks) + other);
+        blend.rows.push_back(blend.rows[k] * std::ssize(own) + other);
         blend.weights.push_back(blend.weights[k] * along);
-        blend.rows[k] = blend.rows[k] * std::ssize(ticks) + near;
+        blend.rows[k] = blend.rows[k] * std::ssize(own) + near;
         blend.weights[k] *= 1 - along;
       }
     }
-    return blend;
+  }
+
+  void simplex_at(const std::vector<double>& x, Blend& blend) const {
+    Vector scaled(std::ssize(x));
+    for (Index j = 0; j < scaled.size(); ++j) scaled[j] = fraction(j, x[j]);
+    blend = scattered_->locate(scaled);
+  }
+
+  /// How far a grid's node is from the line between its neighbours, along the axis where that is
+  /// most; 0 if its cells are so large that a scan meets them.
+  double prominence(Index node) const {
+    constexpr double scanned = 1e-4;  // of the whole range or area
+    double most = 0, share = 1;
+    for (Index j = std::ssize(ticks) - 1, stride = 1; j >= 0; stride *= std::ssize(ticks[j--])) {
+      const std::vector<double>& own = ticks[j];
+      const Index i = node / stride % std::ssize(own);
+      const Index before = std::max<Index>(i - 1, 0), after = std::min(i + 1, std::ssize(own) - 1);
+      const double left = values_[node + (before - i) * stride],
+                   right = values_[node + (after - i) * stride];
+      const double along =
+          before < i && i < after ? (own[i] - own[before]) / (own[after] - own[before]) : 0.5;
+      most = std::max(most, std::abs(values_[node] - left - along * (right - left)));
+      share *= (own[after] - own[before]) / range(j);
+    }
+    return share < scanned ? most : 0;
+  }
+
+  /// Among scattered nodes, the most prominent are those farthest from the mean.
+  void find_peaks(const Matrix& points, const std::vector<Index>& rows) {
+    constexpr Index most_peaks = 1 << 15;
+    const auto [least, most] = std::minmax_element(values_.begin(), values_.end());
+    const double mean =
+        std::accumulate(values_.begin(), values_.end(), 0.0) / static_cast<double>(values_.size());
+    std::vector<std::pair<double, Index>> ranked;
+    for (Index node = 0; node < std::ssize(rows); ++node) {
+      const double height = is_grid ? prominence(node) : std::abs(values_[node] - mean);
+      if (height > 1e-4 * (*most - *least)) ranked.emplace_back(-height, rows[node]);
+    }
+    const auto end = ranked.begin() + std::min(std::ssize(ranked), most_peaks);
+    std::partial_sort(ranked.begin(), end, ranked.end());
+    for (auto peak = ranked.begin(); peak != end; ++peak) {
+      for (Index j = 0; j < points.cols(); ++j) peaks.push_back(points(peak->second, j));
+    }
   }
 
   [[noreturn]] void refuse(const std::vector<double>& x, double distance) const {
     std::vector<double> lower, upper;
-    for (const std::vector<double>& ticks : ticks_) {
-      lower.push_back(ticks.front());
-      upper.push_back(ticks.back());
+    for (const std::vector<double>& own : ticks) {
+      lower.push_back(own.front());
+      upper.push_back(own.back());
     }
     fail(who(), ": the point ", tuple_text(x), " is outside ",
          scattered_ ? "the convex hull of the data" : "the data", ", which run from ",
@@ -154,7 +203,6 @@ class Interpolant {
   }
 
   TabulatedOptions options_;
-  std::vector<std::vector<double>> ticks_;  // the values that each coordinate takes, in order
   std::vector<double> values_;
   std::optional<Delaunay> scattered_;
 };
@@ -168,8 +216,7 @@ class Tabulated {
   /// One row of `points` for each of `values`, in any order. Points that make a full grid are
   /// interpolated within its cells, and others within their Delaunay triangulation.
   Tabulated(const Matrix& points, const Matrix& values, TabulatedOptions options = {})
-      : data_(
-            std::make_shared<const detail::geo::Interpolant>(points, values, std::move(options))) {}
+      : data_(std::make_shared<detail::geo::Interpolant>(points, values, std::move(options))) {}
 
   /// From the coordinates along each axis. `values` is a column with the first axis slowest, as in
   /// `grid`, or for two axes a matrix with a row for each coordinate of the first.
@@ -205,7 +252,8 @@ class Tabulated {
   }
 
   double operator()(Point point) const {
-    std::vector<double> x(point.dimension());
+    thread_local std::vector<double> x;
+    x.resize(point.dimension());
     for (int axis = 0; axis < point.dimension(); ++axis) x[axis] = point[axis];
     return data_->at(x);
   }

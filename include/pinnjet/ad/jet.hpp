@@ -31,6 +31,20 @@ inline constexpr bool is_jet<Jet<T, P>> = true;
 template <class>
 inline constexpr bool never = false;
 
+/// P, for jets that note on their thread when anything but a sum or a product is made of them.
+template <class P>
+struct Watched : P {};
+template <class P>
+inline constexpr bool is_partials<Watched<P>> = true;
+inline thread_local bool is_beyond_polynomial = false;
+
+template <class P>
+PINNJET_INLINE void note_beyond_polynomial() {
+#if !defined(__CUDA_ARCH__)
+  if constexpr (std::is_same_v<P, Watched<Gradient<1>>>) is_beyond_polynomial = true;
+#endif
+}
+
 /// What a jet over T treats as having no derivatives. These are passed by value, since device code
 /// may read a constant of the host, such as `pi<>`, but not refer to it.
 template <class S, class T>
@@ -219,6 +233,7 @@ class Jet {
   }
   // (1/g)⁽ᵏ⁾ = −k (1/g)⁽ᵏ⁻¹⁾ / g
   friend PINNJET_INLINE Jet operator/(const Jet& f, const Jet& g) {
+    detail::note_beyond_polynomial<P>();
     Derivatives<T, order> inverse{{Scalar(1) / g.components_[0]}};
     PINNJET_UNROLL
     for (int k = 1; k <= order; ++k) inverse[k] = Scalar(-k) * inverse[k - 1] * inverse[0];
@@ -245,14 +260,17 @@ class Jet {
 // Comparisons look at the value alone, so that a branch takes the path it would on plain numbers.
 #define PINNJET_COMPARISON(op)                                         \
   friend PINNJET_INLINE auto operator op(const Jet& f, const Jet& g) { \
+    detail::note_beyond_polynomial<P>();                               \
     return f.components_[0] op g.components_[0];                       \
   }                                                                    \
   template <detail::ConstantFor<T> S>                                  \
   friend PINNJET_INLINE auto operator op(const Jet& f, S c) {          \
+    detail::note_beyond_polynomial<P>();                               \
     return f.components_[0] op static_cast<T>(c);                      \
   }                                                                    \
   template <detail::ConstantFor<T> S>                                  \
   friend PINNJET_INLINE auto operator op(S c, const Jet& f) {          \
+    detail::note_beyond_polynomial<P>();                               \
     return static_cast<T>(c) op f.components_[0];                      \
   }
   PINNJET_COMPARISON(==)
@@ -323,6 +341,7 @@ PINNJET_HD std::array<Jet<T, P>, 1 + sizeof...(Rest)> variables(const T& first,
 
 template <class T, class P>
 PINNJET_INLINE T value(const Jet<T, P>& u) {
+  detail::note_beyond_polynomial<P>();
   return u.component(0);
 }
 

@@ -1,15 +1,31 @@
 // From tiles to cells: which of them the domain reaches, and how far.
 #pragma once
 
+#include <pinnjet/adaptive/halving.hpp>
 #include <pinnjet/adaptive/mosaic.hpp>
-#include <pinnjet/adaptive/survey.hpp>
 
 #include <memory>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-/// One tile between each pair of the survey's cuts, within `bounds`.
+/// The tiles, halved until each jump in the data is on an edge and each bump is in sight. Where
+/// that would take too many, they are left to the residuals.
+inline std::vector<Tile> around_features(const Survey& survey, const std::vector<Tile>& tiles) {
+  const std::size_t most = tiles.size() + std::array{4000, 600, 200}[survey.dimension - 1];
+  std::vector<Tile> done, left(tiles.rbegin(), tiles.rend());
+  while (!left.empty() && done.size() + left.size() <= most) {
+    const Tile tile = left.back();
+    left.pop_back();
+    Axes axes = survey.features.too_wide(tile.bounds);
+    for (int a = 0; a < max_dimension; ++a)
+      axes[a] = axes[a] && a != survey.time && tile.can_halve(a);
+    add_halves(survey, tile, axes, axes == Axes{} ? done : left);
+  }
+  return left.empty() && done.size() > tiles.size() ? balanced(survey, std::move(done)) : tiles;
+}
+
+/// One tile between each pair of the survey's cuts, within `bounds`, and more around features.
 PINNJET_COLD inline std::vector<Tile> first_tiles(const Survey& survey, const Bounds& bounds) {
   std::vector<Tile> tiles{{bounds}};
   for (int a = 0; a < survey.dimension; ++a) {
@@ -21,7 +37,7 @@ PINNJET_COLD inline std::vector<Tile> first_tiles(const Survey& survey, const Bo
       }
     }
   }
-  return tiles;
+  return around_features(survey, tiles);
 }
 
 /// For a walk over a sheet: the least widths among the cells that touch `region`.

@@ -37,7 +37,7 @@ class Crew {
     std::atomic<Index> next = 0;
     const auto take = [&](int worker) {
       for (Index job = next++; job < jobs; job = next++) {
-        if (job % 16 == 15 && is_late()) throw OutOfTime{};
+        if ((jobs < 64 ? large : job % 8 == 7) && is_late()) throw OutOfTime{};
         work(worker, job);
       }
     };
@@ -46,9 +46,9 @@ class Crew {
     take(0);
   }
 
- private:
   bool is_late() const { return deadline < infinity && (elapsed() > deadline || interrupted()); }
 
+ private:
   Cpu cpu_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };

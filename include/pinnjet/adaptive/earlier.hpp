@@ -32,9 +32,9 @@ PINNJET_COLD inline Mosaic guess_from(const Setting& setting, const Earlier& ear
   if (earlier.slabs != nullptr && earlier.slabs->all.size() == 1 &&
       subdivides(*earlier.slabs->all[0], mosaic)) {
     const Mosaic& old = *earlier.slabs->all[0];
-    const auto tiles =
-        coarsened(old, old.bounds(), setting.start.scales, [](const Bounds&) { return 1e-4; });
-    return retiled(setting, old, tiles, mosaic.thetas());
+    const auto tiles = coarsened(survey, old, old.bounds(), setting.start.scales,
+                                 [](const Bounds&) { return 1e-4; });
+    return retiled(setting, old, around_features(survey, tiles), mosaic.thetas());
   }
   for (int round = 0;; ++round) {
     std::vector<Matrix> values(mosaic.size());
@@ -51,15 +51,14 @@ PINNJET_COLD inline Mosaic guess_from(const Setting& setting, const Earlier& ear
             std::max(dot(column, column) / grid.size(), std::pow(setting.start.scales[j], 2));
         for (int a = 0; a < survey.dimension; ++a) axes[a] = axes[a] || rough[a] > 1e-6 * size;
       }
-      add_graded(cell.tile, axes, {}, 1, tiles);
+      add_graded(survey, cell.tile, axes, {}, 1, tiles);
     }
     if (std::ssize(tiles) == mosaic.size() || tiles.size() > 300 || round == 20) {
       project(mosaic, setting.crew,
               [&](const Cell& cell, const Grid&) { return values[&cell - mosaic.cells.data()]; });
       return mosaic;
     }
-    mosaic =
-        lay(survey, setting.basis, balanced(std::move(tiles), survey.dimension), mosaic.thetas());
+    mosaic = lay(survey, setting.basis, balanced(survey, std::move(tiles)), mosaic.thetas());
   }
 }
 

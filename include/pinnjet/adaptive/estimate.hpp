@@ -86,6 +86,7 @@ class Tally {
   double last_distance = 0;    // between the fits of the last slab, relative to its sizes
   Numbers unknown_references;  // as `reference`
   bool converged = true;
+  bool has_grown = false;  // errors have, from where more modes may not have shrunk them
 
   /// The root mean square of the equilibrated residual.
   double misfit() const { return std::sqrt(squares_[0]); }
@@ -153,8 +154,10 @@ class Tally {
     const double rho =
         squares_[1] > 0 ? std::clamp(std::sqrt(squares_[0] / squares_[1]), 0.01, 0.8) : 0.5;
     // In an open problem the residual is mostly the readings' pull, which no modes shrink.
-    const double factor = std::min(3 * rho / (1 - rho), is_open_ ? 1 : infinity);
-    double worst = std::max({0.3 * misfit(), 3 * defect_, 1e-15 * amplification_});
+    const double factor =
+        std::clamp(3 * rho / (1 - rho), has_grown ? 1.0 : 0.0, is_open_ ? 1 : infinity);
+    double worst =
+        std::max({0.3 * misfit(), 3 * defect_, 1e-15 * amplification_, survey_->rounding()});
     const auto end = is_free.begin() + survey_->outputs;
     const bool any_determined = std::find(is_free.begin(), end, false) != end;
     for (int j = 0; j < survey_->outputs; ++j) {
@@ -176,7 +179,8 @@ class Tally {
     for (int j = 0; j < survey_->outputs; ++j) sizes.push_back(own.variation(j));
     sizes_ += own;
     const Balances balances(*fit.mosaic, fit.system->groups);
-    defect_ += fit.mosaic->bounds().share_of(survey_->bounds) * balances.defect(fit.scales);
+    defect_ += fit.mosaic->bounds().share_of(survey_->bounds) *
+               (balances.defect(fit.scales) + fit.system->lost_flux(fit.residual));
     for (int j = 0; j < survey_->outputs; ++j)
       natural_[j] = std::max(natural_[j], balances.natural(j, sizes));
   }
@@ -233,6 +237,7 @@ struct Pass {
   Tally tally;
   bool is_estimated = false;
   bool is_hurried = false;
+  double fit_seconds = 0;    // of the last fit of a steady pass
   double bytes_refused = 0;  // that a finer system would have needed
   const Subject* not_finite = nullptr;
   std::optional<Inferred> inferred{};

@@ -60,6 +60,9 @@ class Frontal {
 
   double bytes() const { return bytes_; }
 
+  /// Of a factor and the solves with it, in about as many operations.
+  double work() const { return work_; }
+
   /// `rows(worker, tile, add)` hands over all rows of a tile.
   void factor(const Crew& crew, const std::function<void(int, int, const AddRows&)>& rows) {
     std::vector<Dense> scratch(crew.workers());
@@ -80,8 +83,8 @@ class Frontal {
         }
         finish(front, f, helpers);
       };
-      if (std::ssize(level.nodes) < 2 * crew.workers() - 1 && level.largest > 500 &&
-          &level != &levels_[0]) {
+      const bool is_few = std::ssize(level.nodes) < 2 * crew.workers() - 1;
+      if (level.largest > (is_few ? 500 : slow_front) && &level != &levels_[0]) {
         for (const int n : level.nodes) work(0, n, &crew);
       } else {
         crew.share(
@@ -109,6 +112,8 @@ class Frontal {
  private:
   /// Relative to the diagonal. It is about what rounding takes from a pivot.
   static constexpr double damping = 4e-15;
+  static constexpr double solves_cost = 600;  // for an entry of the factor: they wait for memory
+  static constexpr Index slow_front = 2000;   // too large to be done between two looks at the clock
 
   /// Consecutive variables of a front, and where they are in its parent's.
   struct Span {
@@ -188,6 +193,7 @@ class Frontal {
     level.nodes.push_back(n);
     level.entries += count * size;
     level.largest = std::max(level.largest, front.size);
+    work_ += count * size * (size + solves_cost);
     // Complements live only until their parent is made, and those of the leaves are the most.
     bytes_ += 8 * count * size + (node.is_leaf() ? 16 * (size - count) * (size - count) : 0);
   }
@@ -332,7 +338,7 @@ class Frontal {
   std::vector<int> homes_;
   std::vector<Front> fronts_;
   std::vector<Level> levels_;
-  double bytes_ = 0;
+  double bytes_ = 0, work_ = 0;
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

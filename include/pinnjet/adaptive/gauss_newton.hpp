@@ -54,7 +54,7 @@ class GaussNewton {
       fresh_ = false;
       if (negligible) return true;
       // What is left of a linear problem lies in directions that the rows hardly see.
-      if (system_.survey.is_linear && iteration >= 3) return true;
+      if (system_.survey.is_linear && iteration >= 3 && gained < 0.5) return true;
       const bool at_rounding = size < 1e-7 && (length < 1 || size > last_size / 2);
       if (at_rounding) return true;
       if (length == 0) return step.decrease < 5 * slack * before || system_.typical(before) < 1e-12;
@@ -126,7 +126,7 @@ class GaussNewton {
     if (fresh_ || !(energy > 0)) return {search, energy, false};
     const double first = energy;
     Step step{Numbers(x_.size()), 0, true};
-    for (int iteration = 0; iteration < (moved_ > 1e-5 ? 4 : 12); ++iteration) {
+    for (int iteration = 0; iteration < (moved_ > 1e-5 ? 4 : patience_); ++iteration) {
       const Numbers image = system_.apply(search);
       const double length = energy / dot(image, image);
       if (!is_finite(length)) break;
@@ -142,6 +142,8 @@ class GaussNewton {
                    std::ssize(next));
       search.swap(next);
     }
+    // Rounding hides some directions from any factor, and each restart would lose them again.
+    if (moved_ <= 1e-5 && step.decrease > dot(residual, residual) / 4) patience_ = most_iterations;
     return step;
   }
 
@@ -199,10 +201,13 @@ class GaussNewton {
     return 0;
   }
 
+  static constexpr int most_iterations = 200;
+
   System& system_;
   Numbers& x_;
   Numbers& scales_;
   int factors_ = 0;
+  int patience_ = 12;   // iterations of conjugate gradients on a factor of the present Jacobian
   double moved_ = 0;    // since the last factor, in the outputs' sizes
   bool fresh_ = false;  // the factor is of the present Jacobian, and has not been used
 };

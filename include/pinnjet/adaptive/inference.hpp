@@ -138,9 +138,9 @@ class Inference {
     std::vector<Tile> tiles;
     for (int k = 0; k < mosaic.size(); ++k) {
       const int d = marked[k] ? mosaic.dimension() : 0;
-      add_graded(mosaic.cells[k].tile, {d > 0, d > 1, d > 2}, {}, 1, tiles);
+      add_graded(setting_.survey, mosaic.cells[k].tile, {d > 0, d > 1, d > 2}, {}, 1, tiles);
     }
-    return balanced(std::move(tiles), mosaic.dimension());
+    return balanced(setting_.survey, std::move(tiles));
   }
 
   void learn_noise() {

@@ -121,6 +121,15 @@ class Joint {
     if (!whole_) emphasise();
   }
 
+  /// From its rows `r`: the mean jump of the highest derivative that it joins, times the face's
+  /// share of the mosaic, against a mode that is as wide as that.
+  double lost_flux(const Mosaic& mosaic, const double* r) const {
+    if (!whole_ || order_ < 2) return 0;
+    const double steeper = mosaic.bounds().width(axis_) / thinner_tile(mosaic).width(axis_);
+    return std::abs(r[count() - std::ssize(indices_)]) / (1 + emphasis(0, strictness_)) *
+           std::pow(steeper, order_ - 1) * face_.bounds.share_of(mosaic.bounds());
+  }
+
  private:
   /// By the tiles: what jumps across the face of a sliver is lost to its neighbour all the same.
   const Bounds& thinner_tile(const Mosaic& mosaic) const {

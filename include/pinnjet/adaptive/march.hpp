@@ -2,6 +2,8 @@
 #pragma once
 
 #include <pinnjet/adaptive/estimate.hpp>
+#include <pinnjet/adaptive/slab_ends.hpp>
+#include <pinnjet/adaptive/troughs.hpp>
 
 #include <algorithm>
 #include <memory>
@@ -25,8 +27,9 @@ class March {
         tolerance_(tolerance),
         end_(end),
         before_(before),
-        guides_(guides && !survey_.is_linear),
-        pass_{{{}, time_}, Tally(survey_)} {}
+        guides_(guides && !survey_.is_linear && survey_.switches.empty()),
+        pass_{{{}, time_}, Tally(survey_)},
+        ends_(survey_) {}
 
   /// `floors` are sizes below which an output's scale need not go.
   Pass run(const Numbers& floors) {
@@ -49,38 +52,40 @@ class March {
     if (before_ != nullptr) resume_first_slab(goal);
     Resolver resolver(setting_, tolerance_);
     resolver.floors = floors;
+    Troughs troughs(survey_);
     Numbers parted;  // the outputs' sizes when the two fits parted
-    resolver.may_go_on = [&](double /*growth*/, double /*seconds*/) { return !is_behind(0.15); };
+    resolver.time_left = [&] { return is_behind(0.15) ? 0 : infinity; };
     try {
       for (HandOver second; now_ != goal;) {
-        Fit fit = next_slab(resolver, goal);
+        Fit fit = next_slab(resolver, troughs, goal);
         // Once the two fits have parted, a solution that runs away may be the error's own doing.
         bool runs_away = false;
         for (std::size_t j = 0; j < parted.size(); ++j)
           runs_away = runs_away || fit.scales[j] > 1e3 * parted[j];
         if (fit.not_finite != nullptr || !fit.converged || runs_away) {
           pass_.not_finite = fit.not_finite;
-          pass_.stuck_at = now_;
+          if (!is_behind(0.15)) pass_.stuck_at = now_;
           break;
         }
         const double then = far_end(*fit.mosaic, goal);
         pass_.tally.roughest = std::max(pass_.tally.roughest, resolver.worst_rough(fit));
         const double in_time = resolver.worst(fit, time_);
-        second = HandOver(survey_, pass_.tally.add(setting_, fit, std::move(second), !last_), then);
+        const auto other = pass_.tally.add(setting_, fit, std::move(second), !last_);
+        second = HandOver(survey_, other, then);
+        const double most = troughs.follow(*fit.mosaic, *other, now_, then, resolver);
+        pass_.tally.has_grown = pass_.tally.has_grown || troughs.has_grown();
+        ends_.accept(*fit.mosaic, now_, then);
         accept(fit.mosaic, then);
         if (parted.empty() && pass_.tally.last_distance > 0.1) parted = resolver.scales;
         resolver.hand_over = HandOver(survey_, last_, now_);
-        resolver.floors = resolver.scales;
-        length_ *= std::clamp(std::pow(0.2 * resolver.tolerance / in_time, 0.1), 0.8,
-                              cautious_ ? 1.0 : 3.0);
-        tiles_ = coarsened(*last_, between(now_, now_), resolver.scales, [&](const Bounds& both) {
-          return resolver.tolerance / resolver.importance(both);
-        });
-        if (before_ != nullptr && spent() > std::max(0.08, 1.5 * done_) && done_ > 0.02 &&
-            done_ < 0.3) {
-          throw Overreach{(end_ - began_) * spent() / done_};
-        }
-        if (is_behind(0)) resolver.tolerance = std::min(4 * resolver.tolerance, 0.1);
+        length_ *= std::min(most, std::clamp(std::pow(0.2 * resolver.tolerance / in_time, 0.1), 0.8,
+                                             cautious_ ? 1.0 : 3.0));
+        tiles_ = coarsened(
+            survey_, *last_, between(now_, now_), resolver.scales,
+            [&](const Bounds& both) { return resolver.tolerance / resolver.importance(both); });
+        if (before_ != nullptr) check_pace();
+        resolver.tolerance = std::clamp((is_behind(0) ? 4 : 0.5) * resolver.tolerance, tolerance_,
+                                        std::max(tolerance_, 0.1));
       }
     } catch (const OutOfTime&) {
       pass_.is_hurried = true;
@@ -92,9 +97,12 @@ class March {
   }
 
   /// Shortens the slab until it is resolved in time.
-  Fit next_slab(Resolver& resolver, double goal) {
+  Fit next_slab(Resolver& resolver, Troughs& troughs, double goal) {
     const Numbers scales = resolver.scales;
     cautious_ = false;
+    struct {
+      double length = infinity, rough = infinity;
+    } rejected;
     for (int failures = 0, doubts = 0;;) {
       Fit fit{guess(next_time(goal))};
       length_ = fit.mosaic->bounds().width(time_);
@@ -108,8 +116,17 @@ class March {
       if (ending == Resolver::diverged) {
         if (++failures > 40) return fit;
       } else if (ending == Resolver::too_long) {
-        shrink = std::clamp(std::pow(0.2 * resolver.tolerance / resolver.worst(fit, time_), 0.125),
-                            0.15, 0.8);
+        // At a singular start the roughness falls far more slowly than the modes' order says.
+        const double rough = resolver.worst(fit, time_);
+        const double order = std::log(rejected.rough / rough) / std::log(rejected.length / length_);
+        const bool is_singular = order < 2;
+        shrink = std::clamp(std::pow(0.2 * resolver.tolerance / rough, is_singular ? 0.5 : 0.125),
+                            is_singular ? 0.05 : 0.15, 0.8);
+        rejected = {length_, rough};
+      } else if (ends_.passes_switch(*fit.mosaic, now_, far_end(*fit.mosaic, goal))) {
+        continue;
+      } else if (const double factor = troughs.shrinkage(fit); factor < 1) {
+        shrink = factor;
       } else {
         // A slab too long for a growing solution misses its initial values, with a smooth residual.
         // So do terms that contradict one another, and then no length helps.
@@ -119,12 +136,26 @@ class March {
       if (length_ * shrink < std::max(1e-11 * std::abs(now_), 1e-40 * std::abs(goal - now_)))
         return fit;
       if (ending != Resolver::diverged) tiles_ = fit.mosaic->tiles();
+      ends_.reject(now_, far_end(*fit.mosaic, goal));
       length_ *= shrink;
       cautious_ = ending != Resolver::too_long;
     }
   }
 
   double spent() const { return (setting_.crew.elapsed() - began_) / (end_ - began_); }
+
+  /// A tighter pass goes far deeper into a singular instant than the last one did, which says
+  /// nothing of the rest. So the costliest slab of that pass is left out of the forecast.
+  void check_pace() {
+    const auto passed =
+        std::count_if(before_->all.begin(), before_->all.end(),
+                      [&](const auto& old) { return old->bounds().upper[time_] <= now_; });
+    costliest_ = std::max(costliest_, spent() - entered_);
+    if (std::exchange(passed_, passed) != passed) entered_ = spent();
+    const double regular = spent() - costliest_;
+    if (regular > std::max(0.08, 1.5 * done_) && done_ > 0.02 && done_ < 0.3)
+      throw Overreach{(end_ - began_) * (costliest_ + regular / done_)};
+  }
 
   /// The share of the pass that is done, against the share of its time that is spent. A singular
   /// start takes long, so the first part of the time is free.
@@ -174,15 +205,7 @@ class March {
     return (goal > now_ ? slab.bounds().upper : slab.bounds().lower)[time_];
   }
 
-  /// Slabs end where a term does, and leave no sliver before that.
-  double next_time(double goal) const {
-    for (const double cut : survey_.cuts[time_]) {
-      if ((cut - now_) * (goal - cut) > 0) goal = cut;
-    }
-    const double left = std::abs(goal - now_);
-    if (left < 1.1 * length_) return goal;
-    return now_ + std::copysign(std::min(length_, left / 2), goal - now_);
-  }
+  double next_time(double goal) const { return ends_.next(now_, length_, goal); }
 
   Bounds between(double a, double b, Bounds bounds) const {
     bounds.lower[time_] = std::min(a, b);
@@ -195,7 +218,8 @@ class March {
   std::shared_ptr<Mosaic> guess(double then) const {
     std::vector<Tile> tiles = tiles_;
     for (Tile& tile : tiles) tile.bounds = between(now_, then, tile.bounds);
-    auto slab = std::make_shared<Mosaic>(lay(survey_, setting_.basis, std::move(tiles), {}));
+    auto slab =
+        std::make_shared<Mosaic>(lay(survey_, setting_.basis, around_features(survey_, tiles), {}));
     project(*slab, setting_.crew, [&](const Cell& cell, const Grid& grid) {
       const Grid face = whole_grid(between(now_, now_, grid.bounds), *grid.rule, grid.dimension);
       const bool guided = guides_ && !cell.is_cut();
@@ -206,6 +230,7 @@ class March {
       for (int j = 0; j < survey_.outputs; ++j)
         std::fill_n(&present(0, j), face.size(), setting_.start.constants[j]);
       if (last_) present = sample(*last_, between(now_, now_, cell.tile.bounds), face);
+      ends_.push_past_switch(present);
       if (guided)
         add_multiple(-1, before_->at(places_of(face)).data(), present.data(), present.size());
       for (int p = 0; p < grid.size(); ++p) {
@@ -227,8 +252,11 @@ class March {
   const Slabs* before_;
   bool guides_;
   Pass pass_;
+  SlabEnds ends_;
 
   double now_ = 0, length_ = 0, done_ = 0;
+  std::ptrdiff_t passed_ = 0;           // slabs of the last pass
+  double entered_ = 0, costliest_ = 0;  // what was spent before the present one, and on any one
   std::vector<Tile> tiles_;
   std::shared_ptr<const Mosaic> last_;
   bool cautious_ = false;  // the last slab failed at a greater length

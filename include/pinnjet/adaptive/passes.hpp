@@ -2,6 +2,8 @@
 #pragma once
 
 #include <pinnjet/adaptive/earlier.hpp>
+#include <pinnjet/adaptive/feature_search.hpp>
+#include <pinnjet/adaptive/last_check.hpp>
 #include <pinnjet/adaptive/march.hpp>
 #include <pinnjet/adaptive/spectrum.hpp>
 #include <pinnjet/adaptive/standing.hpp>
@@ -22,9 +24,10 @@ struct Request {
 
 class Passes {
  public:
-  PINNJET_COLD Passes(const Survey& survey, Crew& crew, const Request& request,
-                      const Numbers& thetas)
-      : setting_{survey, crew, {}, {}, {}, request.memory}, request_(request) {
+  PINNJET_COLD Passes(Survey& survey, Crew& crew, const Request& request, const Numbers& thetas)
+      : setting_{survey, crew, {}, {}, {}, request.memory},
+        request_(request),
+        switches_(survey, crew) {
     const int d = survey.dimension;
     const int count = std::array{16, 14, 10}[d - 1];
     const int nodes = std::array{22, 16, 11}[d - 1];
@@ -33,6 +36,14 @@ class Passes {
     setting_.lesser = std::make_shared<const Basis>(modes, d, count - 2, nodes - 1);
     Mosaic first = lay(survey, setting_.basis, first_tiles(survey, survey.bounds), thetas);
     setting_.start = find_start(survey, first, crew);
+    crew.deadline = limit();
+    FeatureSearch(survey, rough_solution(), crew, request.tolerance).run();
+    crew.deadline = infinity;
+    if (const auto tiles = first_tiles(survey, survey.bounds);
+        survey.time < 0 && std::ssize(tiles) > first.size()) {
+      first = lay(survey, setting_.basis, tiles, thetas);
+      set_constant(first, crew, setting_.start.constants);
+    }
     const auto is_integral = [](const Subject& term) { return term.is_integral(); };
     if (!survey.is_linear && std::any_of(survey.terms.begin(), survey.terms.end(), is_integral)) {
       add_bump(first, crew, setting_.start);
@@ -79,7 +90,7 @@ class Passes {
          (s.idle > 1 && s.error < std::max(1e-9, 3 * s.noise_error)) || s.idle > 5)) {
       return {Stop::stalled, "more boxes do not lower the estimate"};
     }
-    if (affordable() > 0.7 * s.tolerance) return {Stop::seconds, "the time is up"};
+    if (is_time_up()) return {Stop::seconds, "the time is up"};
     return {};
   }
 
@@ -88,7 +99,8 @@ class Passes {
     Standing& s = standing;
     Crew& crew = setting_.crew;
     const double began = crew.elapsed();
-    const double tolerance = s.passes == 0 ? s.tolerance : std::max(wanted(), affordable());
+    const double tolerance =
+        s.passes == 0 ? s.tolerance : std::max(wanted(), std::min(affordable(), 0.7 * s.tolerance));
     crew.deadline = limit();
     setting_.strictness = s.strictness;
     std::optional<Pass> pass;
@@ -104,6 +116,10 @@ class Passes {
               " MB; use fewer outputs, or solve");
       s.bytes_refused = refusal.bytes;
     }
+    if (pass && switches_.finds_more(pass->slabs, rough_solution())) {
+      pass->is_estimated = pass->is_hurried = false;
+      s.error = infinity;
+    }
     crew.deadline = infinity;
     if (interrupted()) return;  // a resumed run makes this pass again, to the same bits
     const double seconds = std::max(crew.elapsed() - began, projected);
@@ -117,8 +133,20 @@ class Passes {
     s.seconds = seconds;
     s.tolerance = tolerance;
     if (pass) weigh(*pass);
+    if (pass) fit_seconds_ = pass->fit_seconds;
     if (leaks()) s.strictness = setting_.survey.is_linear ? 100 : 10;
     ++s.passes;
+  }
+
+  /// Raises the estimate to what the residuals show. No answer is reported without this.
+  void check() {
+    Standing& s = standing;
+    if (std::exchange(checked_, s.slabs.all[0]) == s.slabs.all[0] || s.error == infinity) return;
+    const LastCheck found(setting_.survey, s.slabs, setting_.crew, setting_.start, s.sizes);
+    if (found.error() <= s.error) return;
+    s.error = s.own_error = found.error();
+    s.term = found.term != nullptr ? position(found.term->spec.name) : -1;
+    s.place = found.place;
   }
 
   /// Keeps that many seconds free at the end of the call.
@@ -128,6 +156,13 @@ class Passes {
   static constexpr double least_tolerance = 2e-15;
 
   double limit() const { return 0.99 * request_.seconds - reserved_; }
+
+  RoughSolution rough_solution() const {
+    const Bounds& bounds = setting_.survey.bounds;
+    return {setting_.start.constants,
+            setting_.start.scales,
+            {bounds.width(0), bounds.width(1), bounds.width(2)}};
+  }
 
   /// Cells need not be much more exact than the noise lets the answer be.
   double goal() const { return std::max(request_.tolerance, 0.3 * standing.noise_floor); }
@@ -169,16 +204,22 @@ class Passes {
   double affordable() const {
     const Standing& s = standing;
     const double left = 0.9 * (limit() - setting_.crew.elapsed());
-    if (left <= 0) return infinity;
     // A steady pass goes on from the last, and stops by itself.
-    if (setting_.survey.time < 0) return left > 0.7 * s.seconds || s.idle == 0 ? 0 : infinity;
-    return s.tolerance * std::pow(s.seconds / left, 1 / s.exponent);
+    if (setting_.survey.time < 0) return 0;
+    return left > 0 ? s.tolerance * std::pow(s.seconds / left, 1 / s.exponent) : infinity;
+  }
+
+  /// A forecast of a pass's time is rough, so one is tried while more than a little is left.
+  bool is_time_up() const {
+    constexpr double little = 0.07;
+    const double left = limit() - setting_.crew.elapsed();
+    return left <= 0 || (left < little * request_.seconds && left < 2 * standing.seconds);
   }
 
   Pass run(double tolerance, double end) const {
     const Standing& s = standing;
     if (setting_.survey.time < 0) {
-      SteadyPass pass(setting_, tolerance, end, s.inferred.trust);
+      SteadyPass pass(setting_, tolerance, end, s.inferred.trust, fit_seconds_);
       return pass.run(s.passes == 0 ? first_guess(end) : *s.slabs.all[0], s.passes == 0,
                       request_.may_continue);
     }
@@ -288,7 +329,9 @@ class Passes {
 
   Setting setting_;
   Request request_;
-  double reserved_ = 0;
+  SwitchSearch switches_;
+  double reserved_ = 0, fit_seconds_ = 0;
+  std::shared_ptr<const Mosaic> checked_;  // the first slab of the last answer to be checked
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

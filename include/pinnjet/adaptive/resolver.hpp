@@ -1,10 +1,12 @@
 // Fits one mosaic, and halves its cells until their residual is smooth.
 #pragma once
 
+#include <pinnjet/adaptive/coarsening.hpp>
 #include <pinnjet/adaptive/gauss_newton.hpp>
 #include <pinnjet/adaptive/hand_over.hpp>
-#include <pinnjet/adaptive/refinement.hpp>
+#include <pinnjet/adaptive/projection.hpp>
 #include <pinnjet/adaptive/witness.hpp>
+#include <pinnjet/adaptive/workload.hpp>
 
 #include <functional>
 #include <memory>
@@ -66,15 +68,20 @@ class Resolver {
   Trust trust;
   bool holds_unknowns = false;  // in the next fit
 
-  /// Whether there is time to fit that many times the cells of the last fit, which took `seconds`.
-  std::function<bool(double growth, double seconds)> may_go_on = [](double, double) {
-    return true;
-  };
+  double fit_seconds = 0;  // that the last one took
 
-  /// How much a cell's residual matters. Without this, a singular corner is halved for ever.
+  /// The seconds that one more fit may take.
+  std::function<double()> time_left = [] { return infinity; };
+
+  /// How much a cell's residual matters. Without this, a singular corner is halved for ever. In a
+  /// march, a cell that holds much of the solution's integral matters however small it is.
   double importance(const Bounds& bounds) const {
     const Survey& survey = setting_.survey;
-    return survey.dimension == 1 ? 1 : std::pow(bounds.share_of(survey.bounds), 0.45);
+    if (survey.dimension == 1) return 1;
+    Bounds face = bounds;
+    if (survey.time >= 0) face.upper[survey.time] = face.lower[survey.time];
+    return std::max(std::pow(bounds.share_of(survey.bounds), 0.45),
+                    std::min(concentration_ * face.share_of(survey.bounds), 1.0));
   }
 
   /// The largest blame along an axis, or with −1 the largest whole residual, times importance.
@@ -105,6 +112,11 @@ class Resolver {
                                            setting_.crew, setting_.strictness);
     require_room(system->bytes());
     system->prepare();
+    for (Rows& rows : system->groups) {
+      if (!Projection::is_needed(rows, survey.features)) continue;
+      rows.correction =
+          Projection(rows, mosaic.weights, survey, mosaic.starts.back()).correction(setting_.crew);
+    }
     system->trust = trust;
     if (strength < 1) {
       Mosaic flat = mosaic;
@@ -117,6 +129,7 @@ class Resolver {
   /// Fits the weights of `fit.mosaic`, from where they are. With `rescaling`, the outputs' sizes
   /// follow what it finds.
   void fit(Fit& fit, bool rescaling = true) {
+    const double began = setting_.crew.elapsed();
     build(fit);
     for (int round = 0; round < 4; ++round) {
       fit.system->holds_unknowns = std::exchange(holds_unknowns, false);
@@ -131,6 +144,7 @@ class Resolver {
       if (!rescaling || !fit.converged || (!rescale(fit) && !fit.system->holds_unknowns)) break;
     }
     fit.blames = blame(*fit.system, fit.residual);
+    fit_seconds = setting_.crew.elapsed() - began;
   }
 
   /// The blame of a mosaic that was fitted before. This needs no factor.
@@ -149,7 +163,6 @@ class Resolver {
     const Survey& survey = setting_.survey;
     double largest_before = 0;
     for (int slow_rounds = 0, levels = 1;;) {
-      const double began = setting_.crew.elapsed();
       if (was_fitted) review(now);
       if (!std::exchange(was_fitted, false) || now.not_finite != nullptr ||
           worst_rough(now) <= tolerance)
@@ -161,7 +174,7 @@ class Resolver {
       const double largest = worst_rough(now);
       if (largest <= std::max(tolerance, 3 * now.pull.left)) return resolved;
       if (survey.time >= 0 && worst(now, survey.time) == largest) {
-        return may_go_on(1, setting_.crew.elapsed() - began) ? too_long : hurried;
+        return time_left() > 0 ? too_long : hurried;
       }
       // Where halving gains little, the solution is singular, and needs many more halvings.
       const double gained = std::exchange(largest_before, largest) / largest;
@@ -171,11 +184,14 @@ class Resolver {
       levels = slow_rounds >= 2
                    ? std::clamp(static_cast<int>(std::log2(largest / tolerance) / 2), 1, 3)
                    : 1;
-      const std::vector<Tile> tiles = halved(now, std::max(0.7 * tolerance, 0.01 * largest),
-                                             slow_rounds > 0 ? 0.25 : 0, levels);
-      const double growth = static_cast<double>(tiles.size()) / now.mosaic->size();
-      if (!now.residual.empty() && !may_go_on(growth, setting_.crew.elapsed() - began))
-        return hurried;
+      // Where time is short, only the worst cells are halved.
+      std::vector<Tile> tiles;
+      for (double threshold = std::max(0.7 * tolerance, 0.01 * largest);; threshold *= 2) {
+        if (threshold >= largest && !now.residual.empty()) return hurried;
+        if (threshold >= largest) break;
+        tiles = halved(now, threshold, slow_rounds > 0 ? 0.25 : 0, levels);
+        if (has_time_for(*now.mosaic, tiles)) break;
+      }
       move_to(now, tiles);
     }
   }
@@ -217,15 +233,22 @@ class Resolver {
       for (int a = 0; a < survey.dimension && marked; ++a) {
         axes[a] = a != survey.time && tile.can_halve(a) && own.rough[a] >= 0.3 * most;
       }
-      add_graded(tile, axes, own.peak, levels, tiles);
+      add_graded(survey, tile, axes, own.peak, levels, tiles);
     }
-    return balanced(std::move(tiles), survey.dimension);
+    return balanced(survey, std::move(tiles));
   }
 
   /// The last mosaic that was fitted before the one in hand.
   std::shared_ptr<Mosaic> last_whole;
 
  private:
+  bool has_time_for(const Mosaic& fitted, const std::vector<Tile>& tiles) const {
+    const double left = time_left(), growth = static_cast<double>(tiles.size()) / fitted.size();
+    if (left <= 0 || fit_seconds * std::pow(growth, 4) < left) return left > 0;
+    return fit_seconds * work_of(setting_.survey, *fitted.basis, tiles) <
+           left * work_of(setting_.survey, *fitted.basis, fitted.tiles());
+  }
+
   /// From pairs of points at the same time.
   double variation_in_space(const Fit& fit, int output) const {
     const Survey& survey = setting_.survey;
@@ -252,6 +275,9 @@ class Resolver {
     for (int j = 0; j < std::ssize(scales); ++j) {
       sizes.push_back(setting_.survey.drifts(j) ? variation_in_space(fit, j) : norms.variation(j));
     }
+    concentration_ = 0;
+    for (int j = 0; j < std::ssize(scales) && setting_.survey.time >= 0; ++j)
+      concentration_ = std::max(concentration_, norms.concentration(j) - spread_out);
     const Balances balances(*fit.mosaic, fit.system->groups);
     bool far = false;
     for (int j = 0; j < std::ssize(scales); ++j) {
@@ -260,13 +286,17 @@ class Resolver {
           std::max({sizes[j], 1e-2 * natural,
                     setting_.survey.drifts(j) ? 0 : std::min(natural, norms.rms(j)), floors[j]});
       if (size == 0 || !is_finite(size)) continue;
-      const double old = std::exchange(scales[j], std::max(size, 1e-30 * setting_.start.scales[j]));
+      const double old =
+          std::exchange(scales[j], std::max(size, 1e-110 * setting_.start.scales[j]));
       far = far || std::abs(std::log10(scales[j] / old)) > 1;
     }
     return far;
   }
 
+  static constexpr double spread_out = 3;  // a concentration that calls for no more care
+
   const Setting& setting_;
+  double concentration_ = 0;
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

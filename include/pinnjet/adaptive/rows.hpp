@@ -40,6 +40,12 @@ class Rows : public Group {
   Numbers factors;         // the same, times the weight in the sum of squares
   Numbers origin;          // taken from the residuals, to make a milder problem
 
+  /// Added to the residuals: for each equation, a number at each point, and then for each slot a
+  /// slope in how far its value is from `values`. See projection.hpp.
+  struct Correction {
+    Numbers values, terms;
+  } correction;
+
   std::vector<Numbers> moments;  // each makes one more row of each equation, after all the others
 
   Index count() const { return term->count * size(); }
@@ -85,6 +91,7 @@ class Rows : public Group {
                 slopes_.data(),
                 record});
     require_good_reads(*term, record);
+    correct(inputs);
     add_multiple(-1, origin.data(), residuals.data(), std::ssize(origin));
     double sum = dot(residuals, residuals);
     for (std::size_t i = 0; i < active_.size(); ++i) {
@@ -93,6 +100,16 @@ class Rows : public Group {
       sum += squares;
     }
     return is_finite(sum);
+  }
+
+  /// The mean of each of the residual's inputs, at the weights `x`.
+  Numbers mean_inputs(const Numbers& x) const {
+    Numbers inputs(term->inputs() * size()), means(term->inputs());
+    gather(x, inputs, false);
+    const double whole = std::accumulate(measures.begin(), measures.end(), 0.0);
+    for (int i = 0; i < term->inputs(); ++i)
+      means[i] = dot(measures.data(), &inputs[i * size()], size()) / whole;
+    return means;
   }
 
   /// Adds to `squares`, for each point, the square of what one slot's typical mode in `frame` does
@@ -252,6 +269,20 @@ class Rows : public Group {
 
  private:
   const Basis& basis() const { return *mosaic_->basis; }
+
+  void correct(const Numbers& inputs) {
+    const double* next = correction.terms.data();
+    for (int e = 0; e < term->count && !correction.terms.empty(); ++e) {
+      double* const r = &residuals[e * size()];
+      add_multiple(1, std::exchange(next, next + size()), r, size());
+      for (int slot = 0; slot < term->slots; ++slot, next += size()) {
+        const Index input = slot * std::ssize(term->components);
+        add_multiple(1, next, &slopes_[(e * term->seeds() + input) * size()], size());
+        for (Index p = 0; p < size(); ++p)
+          r[p] += next[p] * (inputs[input * size() + p] - correction.values[slot]);
+      }
+    }
+  }
 
   bool is_read(int input) const {
     for (int e = 0; e < term->count; ++e) {

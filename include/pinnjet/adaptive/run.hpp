@@ -94,6 +94,7 @@ class Run final : public LossBase, public Stepper {
   void step() override {
     const Index before = standing().passes;
     if (ranks().is_root() && passes_->outcome().reason == Stop::running) passes_->step();
+    if (ranks().is_root() && passes_->outcome().reason != Stop::running) passes_->check();
     if (ranks().is_root()) outcome_ = passes_->outcome();
     if (ranks().size > 1) broadcast();
     undone_ = standing().passes == before ? 1 : 0;
@@ -143,7 +144,7 @@ class Run final : public LossBase, public Stepper {
       total += terms_[k].weight * terms_[k].loss;
     }
     // The loop evaluates once more after the last pass, and then on fresh points.
-    if (!std::exchange(evaluated_, true)) passes_->reserve(3 * (crew_.elapsed() - began) + 0.004);
+    if (!std::exchange(evaluated_, true)) passes_->reserve(3 * (crew_.elapsed() - began) + 0.02);
     votes = vote;
     if (ranks().size > 1) transport.sum(std::span(&votes, 1));
     return total;
@@ -288,7 +289,8 @@ class Run final : public LossBase, public Stepper {
         2);
   }
 
-  std::string judge(Report& report) const {
+  std::string judge(Report& report) {
+    passes_->check();
     report.error = error();
     report_inference(survey_, passes_->standing, *unknowns_, report);
     report.seconds = crew_.elapsed();

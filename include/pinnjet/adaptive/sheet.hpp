@@ -2,7 +2,7 @@
 // that covers it with points as densely as the boxes that it passes through.
 #pragma once
 
-#include <pinnjet/adaptive/tiling.hpp>
+#include <pinnjet/adaptive/features.hpp>
 #include <pinnjet/geometry/region.hpp>
 
 #include <functional>
@@ -108,7 +108,16 @@ class Sheet {
     std::function<void(const Spot&, double measure)> visit;
   };
 
-  void walk(const Walk& how) const { walk(how, unit_cube(), how.sharpening); }
+  void walk(const Walk& how) const {
+    if (parts_.empty()) walk(how, unit_cube(), how.sharpening);
+    for (const Bounds& part : parts_) walk(how, part, how.sharpening);
+  }
+
+  /// From now on a walk has points on each leaf of this partition of the parameters.
+  void divide(const Partition& partition) {
+    partition.touching(unit_cube(),
+                       [&](int leaf) { parts_.push_back(partition.nodes[leaf].bounds); });
+  }
 
  private:
   Spot at(const Place& u) const {
@@ -222,6 +231,7 @@ class Sheet {
   std::array<bool, max_dimension> facing_{};
   bool aligned_ = true;
   Bounds bounds_;
+  std::vector<Bounds> parts_;
 };
 
 PINNJET_COLD inline std::vector<Sheet> sheets_of(const std::vector<geo::Patch>& patches,

@@ -25,23 +25,27 @@ inline void for_each_value(const Mosaic& mosaic, std::span<const Rows> groups, c
   }
 }
 
-/// For each output, the integrals of a function, its square and 1, over the volume of `whole`.
+/// For each output, the integrals of a function, its magnitude, its square and 1, over the volume
+/// of `whole`.
 struct Norms {
-  Numbers sums, squares, volumes;
+  Numbers sums, magnitudes, squares, volumes;
 
-  explicit Norms(int outputs) : sums(outputs), squares(outputs), volumes(outputs) {}
+  explicit Norms(int outputs)
+      : sums(outputs), magnitudes(outputs), squares(outputs), volumes(outputs) {}
 
   /// Without a `whole`, every cell counts alike.
   void add(const Mosaic& mosaic, std::span<const Rows> groups, const Numbers& v,
            const Bounds* whole) {
     for_each_value(mosaic, groups, v, [&](const Rows& rows, int slot, Numbers& values) {
       const double share = whole ? mosaic.cells[rows.cells[slot]].frame.share_of(*whole) : 1;
-      double sum = 0, volume = 0;
+      double sum = 0, magnitude = 0, volume = 0;
       for (Index p = 0; p < rows.size(); ++p) {
+        magnitude += rows.measures[p] * std::abs(values[p]);
         sum += rows.measures[p] * values[p] * values[p];
         volume += rows.measures[p];
       }
       sums[rows.term->outputs[slot]] += share * dot(rows.measures, values);
+      magnitudes[rows.term->outputs[slot]] += share * magnitude;
       squares[rows.term->outputs[slot]] += share * sum;
       volumes[rows.term->outputs[slot]] += share * volume;
     });
@@ -49,12 +53,18 @@ struct Norms {
 
   void operator+=(const Norms& other) {
     add_multiple(1, other.sums.data(), sums.data(), std::ssize(sums));
+    add_multiple(1, other.magnitudes.data(), magnitudes.data(), std::ssize(magnitudes));
     add_multiple(1, other.squares.data(), squares.data(), std::ssize(squares));
     add_multiple(1, other.volumes.data(), volumes.data(), std::ssize(volumes));
   }
 
   double rms(int output) const {
     return volumes[output] > 0 ? std::sqrt(squares[output] / volumes[output]) : 0;
+  }
+
+  /// One over the root of the share of the volume that an output fills.
+  double concentration(int output) const {
+    return magnitudes[output] > 0 ? rms(output) * volumes[output] / magnitudes[output] : 0;
   }
 
   /// The size of an output's changes. An offset, such as the air's pressure, drives nothing.
@@ -110,12 +120,13 @@ class Balances {
     return largest;
   }
 
-  /// The least size at which an output matters to some equation, beside the residual and the other
-  /// outputs of the given sizes; 0 if there is nothing to compare it with.
-  double natural(int output, const Numbers& sizes) const {
+  /// The least size at which an output matters to some equation, beside the other outputs of the
+  /// given sizes; 0 if there is nothing to compare it with. Before any fit the residual is the
+  /// source, and counts too. After one it would make a bad fit's own scale, and hide itself.
+  double natural(int output, const Numbers& sizes, bool with_residual = false) const {
     double least = infinity;
     for (const Balance& balance : all_) {
-      double others = balance.residual;
+      double others = with_residual ? balance.residual : 0;
       for (int j = 0; j < outputs_; ++j) {
         if (j != output) others += balance.gains[j] * sizes[j] * sizes[j];
       }

@@ -114,14 +114,14 @@ class Spectrum {
         Axes axes{};
         for (int a = 0; a < survey.dimension; ++a)
           axes[a] = tile.bounds.width(a) > widest * survey.bounds.width(a);
-        add_halves(tile, axes, halves);
+        add_halves(survey, tile, axes, halves);
       }
       tiles.swap(halves);
       if (tiles.size() > halves.size()) continue;
       if (std::ssize(tiles) * setting_.basis->size >= weights_for_a_level * count) break;
       widest /= 2;
     }
-    return balanced(std::move(tiles), survey.dimension);
+    return balanced(survey, std::move(tiles));
   }
 
   /// A value below every level that the unknown's bounds allow. It owes nothing to the guess, whose
@@ -162,15 +162,15 @@ class Spectrum {
     return std::max(accuracy, least);
   }
 
-  static std::vector<Tile> halved(const Mosaic& mosaic, std::vector<Axes> marks) {
+  std::vector<Tile> halved(const Mosaic& mosaic, std::vector<Axes> marks) {
     std::vector<Tile> tiles;
     for (int k = 0; k < mosaic.size(); ++k) {
       const Tile& tile = mosaic.cells[k].tile;
       for (int a = 0; a < mosaic.dimension(); ++a)
         marks[k][a] = marks[k][a] && tile.bounds.width(a) > narrowest * mosaic.bounds().width(a);
-      add_graded(tile, marks[k], {}, 1, tiles);
+      add_graded(setting_.survey, tile, marks[k], {}, 1, tiles);
     }
-    return balanced(std::move(tiles), mosaic.dimension());
+    return balanced(setting_.survey, std::move(tiles));
   }
 
   std::vector<Tile> for_modes(Pencil& pencil, const std::vector<Eigenpair>& pairs,

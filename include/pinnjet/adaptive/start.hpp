@@ -95,7 +95,7 @@ PINNJET_COLD inline Start find_start(const Survey& survey, Mosaic& mosaic, const
   for (int round = 0; round < survey.outputs; ++round) {  // one output may drive the next
     for (int j = 0; j < survey.outputs; ++j) {
       if (asked[j] == 0)
-        start.scales[j] = std::max(start.scales[j], balances.natural(j, start.scales));
+        start.scales[j] = std::max(start.scales[j], balances.natural(j, start.scales, true));
     }
   }
   for (int j = 0; j < survey.outputs; ++j) {

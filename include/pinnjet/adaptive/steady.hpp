@@ -9,13 +9,16 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
 class SteadyPass {
  public:
-  /// `end` is when the pass should be over, on the crew's clock.
-  SteadyPass(const Setting& setting, double tolerance, double end, const Trust& trust)
+  /// `end` is when the pass should be over, on the crew's clock. `fit_seconds` is what the last fit
+  /// took.
+  SteadyPass(const Setting& setting, double tolerance, double end, const Trust& trust,
+             double fit_seconds)
       : setting_(setting), resolver_(setting, tolerance), end_(end) {
     resolver_.trust = trust;
-    resolver_.may_go_on = [this](double growth, double seconds) {
+    resolver_.fit_seconds = fit_seconds;
+    resolver_.time_left = [this] {
       const double second_fit = 0.7;
-      return setting_.crew.elapsed() + (1 + second_fit) * seconds * std::pow(growth, 1.3) < end_;
+      return (end_ - setting_.crew.elapsed()) / (1 + second_fit);
     };
   }
 
@@ -52,6 +55,7 @@ class SteadyPass {
     } catch (const OutOfTime&) {
       pass.is_hurried = true;
     }
+    pass.fit_seconds = resolver_.fit_seconds;
     pass.slabs.all = {resolver_.last_whole ? resolver_.last_whole : fit.mosaic};
     return pass;
   }
@@ -62,7 +66,7 @@ class SteadyPass {
   bool attempt(Fit& fit, double strength) {
     Resolver rough(setting_, 1e-3);
     rough.strength = strength;
-    rough.may_go_on = resolver_.may_go_on;
+    rough.time_left = resolver_.time_left;
     rough.scales = resolver_.scales;
     Fit trial{std::make_shared<Mosaic>(*fit.mosaic)};
     const Resolver::Ending ending = rough.resolve(trial, true);

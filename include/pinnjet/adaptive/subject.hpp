@@ -42,6 +42,9 @@ struct Subject : Equations {
   std::vector<Sheet> outline{};  // of a volume's surface
   Bounds bounds{};
   Points witnesses{};  // its own points and fresh ones, which the boxes' nodes owe nothing to
+  std::vector<Partition>
+      partitions{};           // of its region or its flat sheets, where its data are rough
+  bool is_polynomial = true;  // in the solution, and so with nothing narrow in that
 
   std::size_t region = 0;  // the term whose parts of the cells it holds on; mostly itself
   int first_equation = 0;  // among those of all terms
@@ -62,6 +65,15 @@ struct Subject : Equations {
 
   bool reads(int output) const {
     return std::find(outputs.begin(), outputs.end(), output) != outputs.end();
+  }
+
+  /// For a point in the box around a volume, or in the plane of a flat sheet.
+  Sheet::Spot spot_at(const Place& x) const {
+    if (kind == volume) return {x, {}, holds(x)};
+    for (const Sheet& sheet : sheets) {
+      if (sheet.is_aligned() && sheet.bounds().holds(x) && sheet.find(x).real) return sheet.find(x);
+    }
+    return {};
   }
 
   /// For a volume.

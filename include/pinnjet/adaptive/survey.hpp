@@ -10,6 +10,13 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
+/// A value of an output at which a residual jumps, or a narrow bump in it begins or ends.
+struct Switch {
+  int output;
+  double level, next;  // and the next one above it
+  double slack;        // within this of the level, rounding decides the side
+};
+
 struct Survey {
   int dimension = 0;
   int outputs = 0;
@@ -26,6 +33,9 @@ struct Survey {
   bool is_eigenproblem = false;             // homogeneous but for an integral, and with one unknown
   int time = -1;                            // the axis of an initial-value problem
   double start = 0;                         // and where on it the initial values are
+
+  Features features;
+  std::vector<Switch> switches;
 
   /// Whether a point is in the domain of an output.
   bool holds(int output, const Place& x) const {
@@ -52,6 +62,13 @@ struct Survey {
     return highest;
   }
 
+  /// How well the width of the narrowest feature is known.
+  double rounding() const {
+    double most = features.rounding();
+    for (const Switch& own : switches) most = std::max(most, own.slack / (own.next - own.level));
+    return most;
+  }
+
   bool is_cut(int axis, double x) const {
     return std::find(cuts[axis].begin(), cuts[axis].end(), x) != cuts[axis].end();
   }
@@ -60,6 +77,7 @@ struct Survey {
 struct Linearity {
   bool is_affine = true;       // in the solution, for given unknowns
   bool is_homogeneous = true;  // zero where the solution is
+  bool is_polynomial = true;
 };
 
 /// Calls a term's residual on random jets of several sizes. `visit(equation, input)` learns of each
@@ -83,13 +101,15 @@ PINNJET_COLD inline Linearity probe(const Subject& term,
   for (const double size : {1.0, -1.0, 1e-3, 1e3, 0.0}) {
     for (double& input : inputs) input = size * random.uniform(size < 0 ? -1 : 0.1, 1);
     double record[record_size] = {};
-    term.call({{table.data(), table.cols(), count, 1, count},
-               term.rows,
-               inputs.data(),
-               unknowns.data(),
-               residuals.data(),
-               slopes.data(),
-               record});
+    const Batch batch{{table.data(), table.cols(), count, 1, count},
+                      term.rows,
+                      inputs.data(),
+                      unknowns.data(),
+                      residuals.data(),
+                      slopes.data(),
+                      record};
+    linearity.is_polynomial = linearity.is_polynomial && term.evaluate(batch).is_polynomial;
+    term.call(batch);
     require_good_reads(term, record);
     if (first.empty()) first = slopes;
     if (size == 0) linearity.is_homogeneous = dot(residuals, residuals) == 0;
@@ -108,7 +128,7 @@ PINNJET_COLD inline void find_orders(Survey& survey) {
   survey.orders.assign(survey.outputs, {});
   survey.is_floating.assign(survey.outputs, true);
   bool is_homogeneous = true, is_normalised = false;
-  for (const Subject& term : survey.terms) {
+  for (Subject& term : survey.terms) {
     const int size = static_cast<int>(term.components.size());
     const Linearity linearity = probe(term, [&](int /*equation*/, int input) {
       if (input % size == 0 && !term.is_paired())
@@ -121,6 +141,7 @@ PINNJET_COLD inline void find_orders(Survey& survey) {
         }
       }
     });
+    term.is_polynomial = linearity.is_polynomial;
     survey.is_affine = survey.is_affine && (linearity.is_affine || term.is_integral());
     survey.is_linear = survey.is_linear && linearity.is_affine && term.unknowns.empty();
     is_normalised = is_normalised || (term.is_integral() && term.spec.integral != 0);

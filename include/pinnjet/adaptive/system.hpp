@@ -270,6 +270,18 @@ class System {
     return squares;
   }
 
+  /// The flux that joints lose, as a relative change of the solution. A thin cell's own modes are
+  /// so steep that this hardly shows in its rows.
+  double lost_flux(const Numbers& r) const {
+    double sum = 0;
+    for (std::size_t j = 0; j < joints_.size(); ++j) {
+      const auto [a, b] = joints_[j].cells;
+      sum += joints_[j].lost_flux(mosaic, &r[firsts_[groups.size() + j]]) /
+             std::min(weights_[a], weights_[b]);
+    }
+    return sum;
+  }
+
   /// The equilibrated misfit of each integral condition.
   std::vector<std::pair<const Subject*, double>> integral_misfits(const Numbers& r) const {
     std::vector<std::pair<const Subject*, double>> all;

@@ -20,6 +20,8 @@ inline Place moved(Place x, double length, const Place& direction) {
   return x;
 }
 
+using Axes = std::array<bool, max_dimension>;
+
 struct Bounds {
   Place lower{infinity, infinity, infinity};  // empty at first
   Place upper{-infinity, -infinity, -infinity};
@@ -84,9 +86,11 @@ struct Tile {
     return depth(axis) < 44 && bounds.width(axis) > 1e3 * bounds.slack(axis);
   }
 
-  Tile half(int axis, int side) const {
+  Tile half(int axis, int side) const { return half(axis, side, bounds.middle(axis)); }
+
+  Tile half(int axis, int side, double cut) const {
     Tile result = *this;
-    (side == 0 ? result.bounds.upper : result.bounds.lower)[axis] = bounds.middle(axis);
+    (side == 0 ? result.bounds.upper : result.bounds.lower)[axis] = cut;
     result.path[axis] = 2 * path[axis] + side;
     return result;
   }

@@ -22,6 +22,15 @@ inline std::vector<Place> places_of(const Grid& grid) {
   return places;
 }
 
+/// As a matrix of points × outputs.
+inline Matrix values_at(const Mosaic& mosaic, std::span<const Place> points) {
+  Values values{Matrix::Zero(std::ssize(points), mosaic.outputs())};
+  std::vector<Index> rows(points.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  mosaic.evaluate(points, rows, std::array<Orders, 1>{}, values);
+  return std::move(values[0]);
+}
+
 /// A function's values on a grid within one tile, as a matrix of nodes × outputs. Where one cell
 /// covers the tile they are all that cell's, and so smooth beyond the boundary too.
 inline Matrix sample(const Mosaic& from, const Bounds& tile, const Grid& grid) {
@@ -29,12 +38,7 @@ inline Matrix sample(const Mosaic& from, const Bounds& tile, const Grid& grid) {
   const int k = from.tree.nearest(tile.centre(), [&](int j) { return from.cells[j].is_live(); });
   if (k < 0) return values[0];
   const Cell& cell = from.cells[k];
-  if (!cell.is_cut() && (cell.tile.bounds & tile) != tile) {
-    std::vector<Index> rows(grid.size());
-    std::iota(rows.begin(), rows.end(), 0);
-    from.evaluate(places_of(grid), rows, std::array<Orders, 1>{}, values);
-    return std::move(values[0]);
-  }
+  if (!cell.is_cut() && (cell.tile.bounds & tile) != tile) return values_at(from, places_of(grid));
   const Nodes nodes(*from.basis, cell.frame, grid, {});
   Lines lines;
   for (int output = 0; output < from.outputs(); ++output) {

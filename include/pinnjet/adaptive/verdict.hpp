@@ -55,7 +55,7 @@ PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& st
     return text("the problem has no unique solution: ", free_parts(survey, standing, unknowns),
                 " can change while every residual stays all but zero; add the boundary or initial "
                 "condition that is missing, or a value that fixes a constant",
-                others
+                others && standing.error < infinity
                     ? ". The other outputs have an estimated error of " + short_text(standing.error)
                     : "");
   }

@@ -4,10 +4,29 @@
 
 #include <pinnjet/adaptive/blame.hpp>
 #include <pinnjet/adaptive/start.hpp>
+#include <pinnjet/adaptive/switches.hpp>
 
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// A term's rows at given points, for outputs of the given sizes.
+inline std::vector<Rows> residuals_at(const Survey& survey, const Mosaic& mosaic, const Crew& crew,
+                                      const Numbers& scales, const Subject& term,
+                                      const Points& points) {
+  if (points.size() == 0) return {};
+  Collocation collocation(survey, mosaic);
+  collocation.scatter(term, points);
+  std::vector<Rows> groups = rows_of(collocation, mosaic, crew);
+  crew.share(
+      std::ssize(groups),
+      [&](int /*worker*/, Index g) {
+        groups[g].linearise(mosaic.weights, survey.maps);
+        groups[g].equilibrate(scales, 1);
+      },
+      points.size() > 200);
+  return groups;
+}
 
 class Witnesses {
  public:
@@ -20,7 +39,9 @@ class Witnesses {
       if (term.kind == Subject::fixed || term.is_soft() || term.is_integral()) continue;
       if (term.kind == Subject::surface && survey_.dimension == 1) continue;
       std::vector<Finding> worst(mosaic_.size());
-      for (const Finding& finding : look(term, chosen(term))) {
+      std::vector<Finding> findings = look(term, chosen(term));
+      for (const Finding& finding : look(term, on_features(term))) findings.push_back(finding);
+      for (const Finding& finding : findings) {
         // A point in a tile that was thought empty speaks against that tile.
         const int tile = mosaic_.tree.nearest(finding.x, [](int) { return true; });
         const int k = term.is_equation() ? tile : finding.cell;
@@ -76,20 +97,40 @@ class Witnesses {
     return points;
   }
 
+  /// For each cell, points on some of the leaves of the term's partitions, and where an output is
+  /// between two switches.
+  Points on_features(const Subject& term) const {
+    constexpr std::size_t most = 48;  // for a cell
+    std::vector<Place> points, normals;
+    for (const Cell& cell : mosaic_.cells) {
+      for (const Partition& partition : term.partitions) {
+        const Bounds piece = cell.frame & partition.nodes[0].bounds;
+        if (piece.is_empty()) continue;
+        std::vector<std::pair<double, Place>> leaves;
+        partition.overlapping(piece, [&](const Partition::Node& /*leaf*/, const Bounds& part) {
+          leaves.emplace_back(part.share_of(piece), part.centre());
+        });
+        std::sort(leaves.begin(), leaves.end());
+        const std::size_t stride = leaves.size() / most + 1;
+        for (std::size_t k = 0; k < leaves.size() && leaves.size() > 1;
+             k += k < most / 2 ? 1 : stride) {
+          const Sheet::Spot spot = term.spot_at(leaves[k].second);
+          if (!spot.real) continue;
+          points.push_back(leaves[k].second);
+          normals.push_back(spot.normal);
+        }
+      }
+      if (!term.is_equation() || term.is_polynomial || !cell.is_live()) continue;
+      for (const Band& band : bands_in(survey_, mosaic_, term, cell.frame))
+        points.push_back(band.middle);
+    }
+    normals.resize(points.size());
+    return {matrix_of(points, survey_.dimension), matrix_of(normals, term.rows.normals)};
+  }
+
   std::vector<Finding> look(const Subject& term, const Points& points) const {
-    if (points.size() == 0) return {};
-    Collocation collocation(survey_, mosaic_);
-    collocation.scatter(term, points);
-    std::vector<Rows> groups = rows_of(collocation, mosaic_, crew_);
-    crew_.share(
-        std::ssize(groups),
-        [&](int /*worker*/, Index g) {
-          groups[g].linearise(mosaic_.weights, survey_.maps);
-          groups[g].equilibrate(scales_, 1);
-        },
-        points.size() > 200);
     std::vector<Finding> findings;
-    for (const Rows& rows : groups) {
+    for (const Rows& rows : residuals_at(survey_, mosaic_, crew_, scales_, term, points)) {
       Finding worst{.cell = rows.cells[0]};
       for (Index i = 0; i < rows.count(); ++i) {
         const double residual = std::abs(rows.residuals[i]) * rows.inverse_sizes[i];

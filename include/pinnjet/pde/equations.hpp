@@ -22,10 +22,11 @@ struct Batch {
   double* record;                // see `Record`
 };
 
-/// What a residual has read of its `at`.
+/// What a residual has read.
 struct Reads {
   bool position = false;  // a coordinate or the normal
   bool data = false;
+  bool is_polynomial = true;  // it has only added and multiplied the solution
 };
 
 /// A slot is one of the jets that a residual receives.
@@ -88,27 +89,38 @@ struct WatchedContext : Context<double, S, Unknowns> {
   double data(int column = 0) const { return reads->data = true, Base::data(column); }
 };
 
+template <class V>
+double plain_value(const V& number) {
+  if constexpr (is_jet<V>) {
+    return plain_value(number.component(0));
+  } else {
+    return number;
+  }
+}
+
 /// Nothing reads the slopes of the dual numbers, so the compiler drops them.
 template <Residual R, int Unknowns>
 Reads evaluate_residuals(const R& residual, const Batch& batch) {
   using Kernel = ResidualKernel<double, R, Unknowns>;
-  using S = typename Kernel::S;
+  using S = Jet<double, Watched<Gradient<1>>>;
   constexpr int size = Kernel::P::size;
   const Batch own = batch;  // which the results cannot alias
   const Index count = own.table.points;
   S unknowns[Unknowns + 1];
   for (int k = 0; k < Unknowns; ++k) unknowns[k] = own.unknowns[k].first;
   Reads reads;
+  is_beyond_polynomial = false;
   for (Index p = 0; p < count; ++p) {
-    typename Kernel::Jets u;
+    std::array<Jet<S, typename Kernel::P>, Kernel::outputs> u;
     PINNJET_UNROLL
     for (int i = 0; i < Kernel::seeds; ++i)
       u[i / size].component(i % size).component(0) = own.inputs[i * count + p];
     const WatchedContext<S, Unknowns> at{{own.table, p, own.rows, unknowns, own.record}, &reads};
     const auto result = residual(at, one_or_many(u));
     for (int e = 0; e < Kernel::equations; ++e)
-      own.residuals[e * count + p] = value(Kernel::as_number(item(result, e)));
+      own.residuals[e * count + p] = plain_value(item(result, e));
   }
+  reads.is_polynomial = !is_beyond_polynomial;
   return reads;
 }
 

@@ -30,6 +30,8 @@ struct Samples {
 
 class FrozenResidual {
  public:
+  static constexpr int states = 2;  // see `columns`
+
   /// `term` must outlive this, and `rows` is the layout of its table.
   PINNJET_COLD FrozenResidual(const Equations& term, const TileRows& rows,
                               const RoughSolution& solution)
@@ -101,6 +103,22 @@ class FrozenResidual {
     if (!is_outside(samples)) tabulate(samples.points, 0, samples);
   }
 
+  /// Gives the samples the frozen jets, unless they have them.
+  void freeze(Samples& samples) const {
+    const Index count = samples.u.rows();
+    if (std::ssize(samples.inputs) == states * term_->inputs() * count) return;
+    samples.inputs.clear();
+    for (const std::vector<double>& state : states_) {
+      for (const double input : state) samples.inputs.insert(samples.inputs.end(), count, input);
+    }
+  }
+
+  /// After `freeze`, the value of one slot at each point, for a scan along that.
+  double* values_of(Samples& samples, int state, int slot) const {
+    return &samples.inputs[(state * term_->inputs() + slot * std::ssize(term_->components)) *
+                           samples.u.rows()];
+  }
+
   Reads evaluate(Samples& samples) const {
     const Index count = samples.u.rows();
     samples.values.resize(count, columns());
@@ -109,12 +127,7 @@ class FrozenResidual {
       return {};
     }
     const Index inputs = term_->inputs();
-    if (std::ssize(samples.inputs) != states * inputs * count) {
-      samples.inputs.clear();
-      for (const std::vector<double>& state : states_) {
-        for (const double input : state) samples.inputs.insert(samples.inputs.end(), count, input);
-      }
-    }
+    freeze(samples);
     Reads all;
     for (int state = 0; state < states; ++state) {
       double record[record_size] = {};
@@ -131,8 +144,6 @@ class FrozenResidual {
   }
 
  private:
-  static constexpr int states = 2;
-
   static bool is_outside(const Samples& samples) {
     return std::find(samples.inside.begin(), samples.inside.end(), 1) == samples.inside.end();
   }

@@ -1,11 +1,15 @@
 #include <pinnjet/core/random.hpp>
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <locale>
 
 #include "io/files.hpp"
+#include "io/messy_tables.hpp"
 #include "support/catch.hpp"
 
 namespace io_tests {
@@ -49,6 +53,7 @@ TEST_CASE("tables without a header keep every row") {
   CHECK(same(table_from("A title here\n\t1\t2\n").matrix(), pj::Matrix{{1, 2}}));
   CHECK(same(table_from("7\n1e-999\n").matrix(), pj::Matrix{{7}, {0}}));
   CHECK(table_from("1,2\n").names().empty());
+  CHECK(same(table_from("1'200\n950\n").matrix(), pj::Matrix{{1200}, {950}}));
   CHECK(table_from("Title,,\n,,\n1,2,3\n").names().empty());
   CHECK_THROWS_WITH(table_from("1,2\n").column("x"), says("no header"));
 }
@@ -100,7 +105,9 @@ TEST_CASE("the separator is the first that sets a number apart, unless the heade
       "# x u\n# m m/s\n0.5 7\n1.5 8\n", "# some data\n# x u\n0.5 7\n1.5 8\n",
       "\"A report\"\n(\"Time Step\" \"x\")\n1 0.5\n2 1.5\n)\n", "# t x y\n1 (0.5 7)\n2 (1.5 8)\n",
       "probe,x\n#1,0.5\nref,1.5\n", "x,u\n0.5,7\n#9,9\n\"\",\"\"\n,\n1.5,8\n",
-      "t\tprobe\tx\n1\t#1\t0.5\n2\t#2\t1.5\n");
+      "t\tprobe\tx\n1\t#1\t0.5\n2\t#2\t1.5\n", "x,u\n-,-\n0.5,7\n1.5,8\n",
+      "x u\n--- ---\n0.5 7\n1.5 8\n", "2024-01-05,\nx,u\n0.5,7\n1.5,8\n",
+      "statistic,x\nmin,0.5\nmax,1.5\n", "T1,x\nA1,0.5\nA2,1.5\n");
   INFO(contents);
   const pj::io::Table table = table_from(contents);
   CHECK(same(table.column("x"), pj::Matrix{{0.5}, {1.5}}));
@@ -122,6 +129,7 @@ TEST_CASE("spaces group thousands where something else separates the cells") {
   const pj::Matrix expected{{0.5, 101325}, {1.5, -1200000.5}};
   CHECK(same(table_from("x\tp (Pa)\n0.5\t101 325\n1.5\t-1 200 000.5\n").matrix(), expected));
   CHECK(same(table_from("0,5;101\u00a0325\n1,5;-1\u202f200\u202f000,5\n").matrix(), expected));
+  CHECK(table_from("t T\n10 293\n20 294\n").warnings().empty());
   const std::string bare = "0.5\t101 325\n";
   CHECK_THROWS_WITH(table_from(bare), says("set .separator = ' '; if not, set .separator = '\\t'"));
   CHECK(same(table_from(bare, {.separator = '\t'}).matrix(), pj::Matrix{{0.5, 101325}}));
@@ -158,7 +166,7 @@ TEST_CASE("a zone has the number of rows that it states") {
   CHECK_THROWS_WITH(table_from(top + "0.5 7\n"), says("states 2 rows, but the table has 1"));
 }
 
-TEST_CASE("a line that may or may not be a row earns a warning, which an option ends") {
+TEST_CASE("an ordinary table with a second reading earns a warning, which an option ends") {
   struct Case {
     std::string contents, warning;
     pj::Index rows;
@@ -170,11 +178,14 @@ TEST_CASE("a line that may or may not be a row earns a warning, which an option 
                          {"0,1\n0.5,7\n", ".header = false", 2, {.header = false}, 2},
                          {"id,u\n#ff,1\nred,2\n", ".comments = \"\"", 1, {.comments = ""}, 2},
                          {"id,u\n#old,1\nnew,2\n", ".comments = \"#\"", 1, {.comments = "#"}, 1},
-                         {"id,u\na,1\nb,2\nTotal,3\n", ".last_line = 3", 3, {.last_line = 3}, 2},
                          {"% Nodes: 3\n5 6\n7 8\n", "states 3 rows", 2, {.last_line = 3}, 2},
-                         {"x,u\n<0.1,<0.2\n5,6\n", "is not read as data", 1, {.skip_lines = 2}, 1},
                          {"u\nabout 4\n5\n", "is not read as data", 1, {.skip_lines = 2}, 1},
-                         {"p\n101 325\n", "group thousands", 1, {.separator = '\t'}, 1}}) {
+                         {"u\n-\n5\n", "is not read as data", 1, {.skip_lines = 2}, 1},
+                         {"id,u\nP1,1\nP2,2\nref,3\n", "or 4 to keep", 3, {.last_line = 4}, 3},
+                         {"Re,9\nP1,1\nP2,2\n", ".skip_lines = 1", 3, {.skip_lines = 1}, 2},
+                         {"x\tu\n0\t0\n1\t1.125\n", ".decimal = '.'", 2, {.decimal = '.'}, 2},
+                         {"1 100\n2 200\n", "group thousands", 2, {.separator = ' '}, 2},
+                         {"1,2\n3,4\n", "within a number", 2, {.separator = ','}, 2}}) {
     INFO(doubt.contents);
     const pj::io::Table table = table_from(doubt.contents);
     REQUIRE(table.warnings().size() == 1);
@@ -185,6 +196,70 @@ TEST_CASE("a line that may or may not be a row earns a warning, which an option 
     CHECK(settled.rows() == doubt.rows_with_options);
   }
 }
+
+TEST_CASE("a table with two readings is refused, and the option that it names settles it") {
+  struct Case {
+    std::string contents, advice;
+    pj::io::TableOptions options;
+    pj::Vector last_column;
+  };
+  for (const Case& doubt : std::vector<Case>{
+           {"1,50\n2,05\n", ".decimal = ','", {.decimal = ','}, pj::Vector{{1.5, 2.05}}},
+           {"1,05\n2,06\n", ".separator = ','", {.separator = ','}, pj::Vector{{5.0, 6.0}}},
+           {"p\n101 325\n99 000\n", "'\\t'", {.separator = '\t'}, pj::Vector{{101325.0, 99000.0}}},
+           {"x\tp\n1\t950\n2\t1.250\n",
+            ".decimal = '.'",
+            {.decimal = '.'},
+            pj::Vector{{950.0, 1.25}}},
+           {"id,u\na,1\nb,2\nTotal,3\n",
+            ".last_line = 3",
+            {.last_line = 3},
+            pj::Vector{{1.0, 2.0}}},
+           {"id u\nP1 1\nP2 2\nPage 3\n", "or 4 to", {.last_line = 4}, pj::Vector{{1.0, 2.0, 3.0}}},
+           {"Run 9\nP1 1\nP2 2\n", ".skip_lines = 1", {.skip_lines = 1}, pj::Vector{{1.0, 2.0}}},
+           {"x,u\n<0.1,<0.2\n.5,6\n.6,7\n",
+            ".skip_lines",
+            {.skip_lines = 2},
+            pj::Vector{{6.0, 7.0}}}}) {
+    INFO(doubt.contents);
+    CHECK_THROWS_WITH(table_from(doubt.contents), says(doubt.advice));
+    const pj::io::Table settled = table_from(doubt.contents, doubt.options);
+    CHECK(same(settled.column(settled.cols() - 1), doubt.last_column));
+  }
+}
+
+TEST_CASE("none of 6000 messy tables is misread in silence") {
+  int right = 0;
+  for (std::uint64_t seed = 0; seed < 6000; ++seed) {
+    const MessyTable messy(seed);
+    std::string message;
+    const Reading reading = reading_of(messy, message);
+    right += reading == Reading::right ? 1 : 0;
+    // A single column may have the very bytes of another table, as "36,4" has.
+    const bool is_fair = reading == Reading::right ||
+                         (reading == Reading::refused && message.starts_with("t.csv:")) ||
+                         (reading == Reading::warned && messy.columns.size() == 1);
+    if (!is_fair) FAIL_CHECK("table " << seed << ", " << message << "\n" << messy.text);
+  }
+  CHECK(right > 3800);  // refusing them all would pass otherwise
+}
+
+#if defined(__linux__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && \
+    !defined(__clang__)  // sanitisers need more address space, and end the program without it
+TEST_CASE("a table that does not fit in memory is refused with that cause") {
+  const Scratch scratch;
+  const fs::path path = scratch.holding("t.csv", "x,u\n");
+  fs::resize_file(path, std::uintmax_t{3} << 30);  // sparse
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  rlimit before{};
+  REQUIRE(::getrlimit(RLIMIT_AS, &before) == 0);
+  const rlimit tight{pages * ::sysconf(_SC_PAGESIZE) + (rlim_t{1} << 30), before.rlim_max};
+  REQUIRE(::setrlimit(RLIMIT_AS, &tight) == 0);
+  CHECK_THROWS_WITH(pj::io::read_table(path), says("t.csv: memory ran out"));
+  REQUIRE(::setrlimit(RLIMIT_AS, &before) == 0);
+}
+#endif
 
 TEST_CASE("random tables with a column of labels keep every number in its column") {
   pj::Random random;

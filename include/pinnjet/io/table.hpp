@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <new>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -88,13 +89,17 @@ class Table {
 
 /// Reads a table as people and programs save them. What is damaged or could be read in two ways is
 /// refused with the file, the line and the cause.
-inline Table read_table(const std::filesystem::path& path, const TableOptions& options = {}) {
+inline Table read_table(const std::filesystem::path& path, const TableOptions& options = {}) try {
   Table table(
       detail::formats::parse_table({path.string()}, detail::formats::read_file(path), options));
   for (const std::string& warning : table.warnings()) {
     std::fprintf(stderr, "pinnjet: warning: %s\n", warning.c_str());
   }
   return table;
+} catch (const std::bad_alloc&) {
+  detail::formats::Source{path.string()}.fail(
+      "memory ran out. The file is read whole, and each number then takes up to 24 bytes; choose "
+      "columns with .columns, split the file, or save it as .npy");
 }
 
 /// Writes each number with the fewest digits that read back as exactly the same number.

@@ -20,10 +20,12 @@ namespace pinnjet::detail::formats {
 struct Layout {
   char separator = ',';
   std::size_t width = 0;
-  Index last_title = 0;   ///< the last line of the titles and the header
-  std::vector<Row> data;  ///< the sampled rows of data
+  Index last_title = 0;    ///< the last line of the titles and the header
+  std::vector<Row> above;  ///< the titles and the header
+  std::vector<Row> data;   ///< the sampled rows of data
   Row typical;
-  std::vector<Names> header;  ///< the names, then any other rows of the header, such as units
+  std::vector<Names> header;    ///< the names, then any other rows of the header, such as units
+  std::string_view names_line;  ///< the header's last line
   bool header_has_separator = false;  ///< a comment may part its names in another way
   std::string fault;                  ///< why the table cannot be read with this separator
   std::vector<std::string> warnings;
@@ -41,7 +43,9 @@ inline void read_header(const Source& source, std::span<Row> above, bool is_requ
     if (const Row row(nearest.record, wide_gap); row.fits(typical) && row.numbers == 0)
       nearest = row;
   }
-  if (nearest.fits(typical)) {
+  const bool lacks_a_name =
+      nearest.width < typical.width && nearest.cells.size() < typical.cells.size();
+  if (nearest.fits(typical) && !lacks_a_name) {
     layout.width = std::max(layout.width, nearest.width);
     layout.header = header_in_rows(above, typical, layout.width, layout.separator);
     return;
@@ -56,57 +60,21 @@ inline void read_header(const Source& source, std::span<Row> above, bool is_requ
                       "commas, set .decimal = ','");
 }
 
-/// Warns of rows above the data that may be damaged data.
-inline void doubt_titles(const Source& source, std::span<const Row> above, Layout& layout) {
-  const Row& typical = layout.typical;
-  const auto doubt = [&](const Row& row) {
-    layout.warnings.push_back(
-        text(source.at(row.line()).name, ": ", excerpt(row.record.contents),
-             " is not read as data. If it is a row, correct it; if it is a title or has one above "
-             "it, set .skip_lines; if it holds units, put them in brackets"));
-  };
-  const auto first = static_cast<std::size_t>(
-      std::find(typical.numeric.begin(), typical.numeric.end(), true) - typical.numeric.begin());
-  const bool is_adjacent = above.back().line() + 1 == layout.data[0].line();
-  bool is_below_names = false;
-  for (const Row& row : above) {
-    if (!row.fits(typical)) continue;
-    const Names names = names_in(row.cells, layout.width);
-    if (!is_below_names && !layout.header.empty() && names == layout.header[0]) {
-      is_below_names = true;
-      continue;
-    }
-    const std::string_view cell = row.cells[first].contents;
-    const std::size_t digit = cell.find_first_not_of("<>~$+-. ");
-    const bool starts_as_number = digit != cell.npos && is_digit(cell[digit]) &&
-                                  cell.find_first_of("/^") == cell.npos;  // unlike 1/s
-    const bool is_lone_word =
-        is_below_names && is_adjacent && typical.numbers == 1 && !are_units({names[first]});
-    if (starts_as_number || is_lone_word) doubt(row);
-  }
-  // A row may also have spaces where the others have the separator.
-  const Row spaced(above.back().record, ' ');
-  if (is_adjacent && !above.back().fits(typical) && spaced.fits(typical) &&
-      spaced.is_data(typical)) {
-    doubt(spaced);
-  }
-}
-
-/// Warns where a title would be the header if some spaces grouped thousands.
-inline void doubt_spaces(const Source& source, const Row& title, Layout& layout) {
-  const Row& row = layout.typical;
-  if (title.line() + 1 < layout.data[0].line() || title.width >= row.width) return;
-  std::size_t joints = 0;
-  for (std::size_t j = 1; j < row.width; ++j) {
-    joints +=
-        grouped_number(text(row.cells[j - 1].contents, " ", row.cells[j].contents)).has_value();
-  }
-  if (title.width + joints < row.width) return;
+/// Warns of a word under the name of the only column of numbers, unless it is a common unit.
+/// A lone dash may as well be a gap.
+inline void doubt_units(const Source& source, Layout& layout) {
+  const Row &typical = layout.typical, &row = layout.above.back();
+  if (layout.header.size() < 2 || typical.numbers > 1) return;
+  const Names names = names_in(row.cells, layout.width);
+  const auto first = std::find(typical.numeric.begin(), typical.numeric.end(), true);
+  const std::string& word = names[first - typical.numeric.begin()];
+  const bool is_apart = row.line() + 1 < layout.data[0].line();
+  const bool may_be_gap = word == "-" && typical.width == 1;
+  if (!may_be_gap && (is_apart || names == layout.header[0] || are_units({word}))) return;
   layout.warnings.push_back(
-      text(source.at(row.line()).name, ": ", excerpt(row.record.contents), " is read as ",
-           row.width, " cells, and line ", title.line(),
-           " as a title. If spaces group thousands, part the cells with tabs and set .separator "
-           "= '\\t'; if not, set .skip_lines"));
+      text(source.at(row.line()).name, ": ", excerpt(row.record.contents),
+           " is not read as data. If it is a row, correct it; if it is a title or has one above "
+           "it, set .skip_lines; if it holds units, put them in brackets"));
 }
 
 /// Warns of a first row of 0, 1, 2, ..., which is how pandas names columns by default.
@@ -153,9 +121,14 @@ inline Layout layout_with(char separator, const Source& source, const Sample& sa
   layout.width = typical.width;
   if (options.header == false) return layout;
 
-  const std::span<Row> above(rows.data(), start);
+  layout.above.assign(rows.begin(), rows.begin() + static_cast<Index>(start));
+  const std::span<Row> above(layout.above);
   if (start > 0) read_header(source, above.first(top == 1 ? 1 : start), top == 1, layout);
   layout.header_has_separator = !layout.header.empty();
+  if (!layout.header.empty()) {
+    layout.names_line = above[top == 1 ? 0 : start - 1].record.contents;
+    doubt_units(source, layout);
+  }
   if (layout.header.empty()) {
     const auto first_after = [&](Index line) {
       return std::partition_point(sample.comments.begin(), sample.comments.end(),
@@ -163,12 +136,9 @@ inline Layout layout_with(char separator, const Source& source, const Sample& sa
     };
     const std::span comments(first_after(layout.last_title), first_after(layout.data[0].line()));
     layout.header = header_in_comments(comments, layout.width, separator);
-    layout.header_has_separator =
-        !layout.header.empty() && is_one_of(separator, comments.back().contents);
+    if (!layout.header.empty()) layout.names_line = comments.back().contents;
+    layout.header_has_separator = is_one_of(separator, layout.names_line);
   }
-  if (start > 0) doubt_titles(source, above, layout);
-  if (start > 0 && separator == ' ' && layout.header.empty())
-    doubt_spaces(source, above.back(), layout);
   if (layout.header.empty() && !sample.stated.is_binding) doubt_first_row(source, layout);
   return layout;
 }

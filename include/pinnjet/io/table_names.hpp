@@ -87,6 +87,8 @@ inline std::optional<Names> names_in_comment(std::string_view comment, std::size
     const Row row({comment.substr(std::min(start, comment.size()))}, gap);
     if (row.is_key_and_value()) break;
     if (row.width == width && row.numbers == 0) return names_in(row.cells, width);
+    // Names that the separator parts are not cut again, to make their number fit.
+    if (gap == wide_gap && separator != ' ' && is_one_of(separator, comment)) break;
   }
   return std::nullopt;
 }

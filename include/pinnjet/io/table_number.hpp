@@ -14,9 +14,11 @@
 #include <array>
 #include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pinnjet::detail::formats {
 
@@ -99,15 +101,15 @@ inline std::optional<double> to_number(std::string_view cell) {
 }
 
 /// The value of a number whose thousands are set apart by spaces, as in "101 325,5". Spreadsheets
-/// write no-break spaces there.
+/// write no-break spaces there, or in Switzerland apostrophes.
 inline std::optional<double> grouped_number(std::string_view cell) {
   std::string digits;
   std::size_t groups = 0;
   for (std::size_t at = 0; at < cell.size(); ++at) {
     const std::string_view rest = cell.substr(at);
-    const std::size_t gap = rest.starts_with("\u202f")   ? 3
-                            : rest.starts_with("\u00a0") ? 2
-                                                         : is_one_of(rest[0], " \xa0");
+    const std::size_t gap = rest.starts_with("\u202f") || rest.starts_with("\u2019") ? 3
+                            : rest.starts_with("\u00a0")                             ? 2
+                                                         : is_one_of(rest[0], " '\xa0");
     if (gap == 0) {
       digits += rest[0];
       continue;
@@ -123,15 +125,34 @@ inline std::optional<double> grouped_number(std::string_view cell) {
   return groups > 0 ? to_number(digits) : std::nullopt;
 }
 
+/// Whether commas or points group its thousands, as in "1,250.5" or "1.250.000". It is not read.
+inline bool has_marked_thousands(std::string_view cell) {
+  const std::size_t at = cell.find_first_of(".,");
+  if (at == cell.npos || cell.find_first_of(" '\xa0") != cell.npos) return false;
+  std::string spaced(cell);
+  std::replace(spaced.begin(), spaced.end(), cell[at], ' ');
+  return grouped_number(spaced).has_value();
+}
+
+inline bool looks_like_number(std::string_view cell) {
+  return to_number(cell) || grouped_number(cell) || has_marked_thousands(cell);
+}
+
 /// Watches the numbers of a table, so that a mark that groups thousands is never taken for a
 /// decimal mark: all must use the same mark, and one must prove that it is decimal.
 class DecimalMark {
  public:
-  DecimalMark(const Source& source, std::optional<char> given)
-      : source_(source), mark_(given.value_or(0)), proved_(given.has_value()) {}
+  DecimalMark(const Source& source, std::optional<char> given, std::size_t columns)
+      : source_(source), mark_(given.value_or(0)), proved_(given.has_value()), columns_(columns) {}
 
-  void see(std::string_view number, Index line) {
+  void see(std::string_view number, double value, Index line, std::size_t position) {
     const std::size_t at = std::min(number.find('.'), number.find(','));
+    if (Column& column = columns_[position]; !proved_ && at == number.npos) {
+      column.largest_whole = std::max(column.largest_whole, std::abs(value));
+    } else if (!proved_) {
+      column.least_marked = std::min(column.least_marked, std::abs(value));
+      column.ends_with_zero = column.ends_with_zero || number.ends_with('0');
+    }
     if (at == number.npos) return;
     if (mark_ == 0) {
       mark_ = number[at];
@@ -147,16 +168,39 @@ class DecimalMark {
     proved_ = proved_ || !could_group(number, at);
   }
 
-  /// A point is in doubt only between semicolons, which go with decimal commas.
-  void require_proved(char separator) const {
-    if (mark_ == 0 || proved_ || (mark_ == '.' && separator != ';')) return;
-    source_.at(first_line_)
-        .fail("in ", excerpt(first_), " the '", mark_, "' may be a decimal mark or may ",
-              "group thousands. If it is decimal, set .decimal = '", mark_,
-              "'; if not, save the table without thousands separators");
+  /// A point is in doubt where a spreadsheet with decimal commas may have written it: between
+  /// semicolons, or between tabs in a column that has whole numbers too. That last earns only a
+  /// warning if it is also how a spreadsheet writes decimals, as 950 and 1.250 are not.
+  void check(char separator, std::vector<std::string>& warnings) const {
+    if (mark_ == 0 || proved_) return;
+    bool refuses = mark_ == ',' || separator == ';', warns = false;
+    for (const Column& column : columns_) {
+      if (separator != '\t' || column.largest_whole < 0 || column.largest_whole >= 1000 ||
+          column.least_marked >= 1000)
+        continue;
+      warns = true;
+      refuses = refuses || column.ends_with_zero ||
+                column.largest_whole > nearer_to_thousands * column.least_marked;
+    }
+    if (!refuses && !warns) return;
+    const std::string doubt =
+        text(source_.at(first_line_).name, ": in ", excerpt(first_), " the '", mark_,
+             "' may be a decimal mark or may group thousands. If it is decimal, set .decimal = '",
+             mark_, "'; if not, save the table without thousands separators");
+    require<FileError>(!refuses, doubt);
+    warnings.push_back(doubt);
   }
 
  private:
+  /// √1000: beyond this multiple of x, a number is nearer in ratio to 1000 x than to x.
+  static constexpr double nearer_to_thousands = 31.6;
+
+  /// The sizes of its numbers without a mark and with one.
+  struct Column {
+    double largest_whole = -1, least_marked = 1000;
+    bool ends_with_zero = false;
+  };
+
   static bool could_group(std::string_view number, std::size_t at) {
     std::size_t start = at;
     while (start > 0 && is_digit(number[start - 1])) --start;
@@ -167,6 +211,7 @@ class DecimalMark {
   const Source& source_;
   char mark_;
   bool proved_;
+  std::vector<Column> columns_;
   std::string_view first_;
   Index first_line_ = 0;
 };

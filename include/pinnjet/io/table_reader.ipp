@@ -1,6 +1,7 @@
 // The definitions for table_reader.hpp.
 #pragma once
 
+#include <pinnjet/io/table_ambiguity.hpp>
 #include <pinnjet/io/table_reader.hpp>
 
 #include <algorithm>
@@ -39,6 +40,9 @@ inline std::string cell_fault(const Source& source, const Layout& layout,
                 "; set .missing to fill such cells, or .columns to leave it out", header_hint,
                 footer_hint);
   }
+  if (has_marked_thousands(cell) && !is_run_together({cell})) {
+    return text(place, " holds ", excerpt(cell), "; save the table without thousands separators");
+  }
   if (is_run_together({cell}) && words(cell, " \t,;").size() > 1) {
     return text(place, " holds ", excerpt(cell),
                 ". If it is one number, save the table without "
@@ -60,51 +64,54 @@ inline std::vector<ColumnReader> chosen_columns(const Source& source, const Layo
   return columns;
 }
 
-/// Whether a line that starts like a comment is a row whose label is #1 or the like. Any other that
-/// has the shape of a row may be one too, and is skipped with a warning.
+/// Whether a line that starts like a comment is a row whose label is #1 or the like. One that is
+/// labelled so and is neither such a row nor a row commented out is refused. Any other that has
+/// the shape of a labelled row is skipped with a warning.
 inline bool is_labelled_row(const Source& source, const Record& comment, Layout& layout) {
-  if (layout.typical.numeric[0] || comment.contents[0] == layout.separator) return false;
-  const Row row(comment, layout.separator);
-  const std::string_view label = row.cells[0].contents;
-  const bool is_numbered =
-      label.size() > 1 && std::all_of(label.begin() + 1, label.end(), is_digit);
+  if (comment.contents[0] == layout.separator) return false;
+  const Row &typical = layout.typical, row(comment, layout.separator);
+  const std::vector<std::string_view> parts = words(comment.contents, " \t,;\"");
+  const bool has_number = !parts.empty() && parts[0].size() > 1 &&
+                          std::all_of(parts[0].begin() + 1, parts[0].end(), is_digit);
   const bool has_shape =
-      row.fits(layout.typical) &&
-      (label.size() > 1 ? row.may_be_data(layout.typical) : row.is_data(layout.typical));
-  if (is_numbered && has_shape) return true;
-  if ((has_shape || (is_numbered && row.numbers > 0)) && layout.warnings.size() < max_warnings) {
+      !typical.numeric[0] && row.fits(typical) &&
+      (row.cells[0].contents.size() > 1 ? row.may_be_data(typical) : row.is_data(typical));
+  if (has_number && has_shape) return true;
+  const auto advice = [&] {
+    return text(" Set .comments = \"\" if it is a row, or .comments = \"", comment.contents[0],
+                "\" if it is not");
+  };
+  const auto is_value = [](std::string_view part) {
+    return looks_like_number(part) || is_missing(part);
+  };
+  const bool has_values =
+      2 * std::count_if(parts.begin(), parts.end(), is_value) >= std::ssize(parts);
+  if (has_number && (has_values || shares_label(row, typical))) {
+    const Row bare({comment.contents.substr(1)}, layout.separator);
+    source.at(comment.line)
+        .require(typical.numeric[0] && bare.fits(typical) && bare.is_data(typical) &&
+                     bare.numbers == typical.numbers,
+                 excerpt(comment.contents), " may be a row or a comment.", advice());
+  }
+  if (has_shape && layout.warnings.size() < max_warnings) {
     layout.warnings.push_back(text(source.at(comment.line).name, ": ", excerpt(comment.contents),
-                                   " is skipped as a comment. Set .comments = \"\" if it is a row, "
-                                   "or .comments = \"",
-                                   comment.contents[0], "\" if it is not"));
+                                   " is skipped as a comment.", advice()));
   }
   return false;
-}
-
-/// Warns of a last row that sums up the others, which is read like them.
-inline void doubt_last_row(const Source& source, const Record& record, Layout& layout) {
-  for (const Cell& cell : Row(record, layout.separator).cells) {
-    const std::string label = lower_case(cell.contents);
-    for (const char* summary : {"total", "totals", "grand total", "sum", "mean", "average"}) {
-      if (label != summary && label != text(summary, ":")) continue;
-      layout.warnings.push_back(text(source.at(record.line).name, ": ", excerpt(record.contents),
-                                     " is read as data. Set .last_line = ", record.line - 1,
-                                     " to leave it out, or ", record.line, " to keep it"));
-    }
-  }
 }
 
 /// The chosen cells of all rows of data, row by row.
 inline std::vector<double> read_cells(const Source& source, RecordReader reader, Layout& layout,
                                       const StatedRows& stated, const io::TableOptions& options,
                                       std::vector<ColumnReader>& columns) {
-  DecimalMark mark(source, options.decimal);
+  DecimalMark mark(source, options.decimal, layout.width);
   std::vector<double> values;
   std::vector<Cell> cells;
   // In a bare list, "7 100" may as well be a row with a cell too many.
   const bool allows_groups = layout.width > 1 || !layout.header.empty() || options.separator;
   Record last;
-  for (Index rows = 0; const std::optional<Record> record = reader.next();) {
+  Index rows = 0;
+  while (const std::optional<Record> record = reader.next()) {
     if (record->line <= layout.last_title) continue;
     if (record->kind == Record::empty_quotes && layout.width > 1) continue;
     if (record->kind == Record::comment &&
@@ -131,10 +138,10 @@ inline std::vector<double> read_cells(const Source& source, RecordReader reader,
       const std::string_view cell = cells[column.position].contents;
       column.is_empty = column.is_empty && cell.empty();
       std::optional<double> value = to_number(cell);
-      if (!value && allows_groups) value = grouped_number(cell);
+      if (!value && (allows_groups || !is_one_of(' ', cell))) value = grouped_number(cell);
       if (value) {
         column.has_numbers = true;
-        mark.see(cell, record->line);
+        mark.see(cell, *value, record->line, column.position);
       } else if (options.missing && is_missing(cell)) {
         value = options.missing;
       } else if (column.fault.line == 0) {
@@ -147,8 +154,10 @@ inline std::vector<double> read_cells(const Source& source, RecordReader reader,
       values.push_back(value.value_or(0));
     }
   }
-  mark.require_proved(layout.separator);
-  if (!options.last_line) doubt_last_row(source, last, layout);
+  if (!options.separator) check_separator(source, layout);
+  mark.check(layout.width > 1 || layout.separator == ';' ? layout.separator : ' ', layout.warnings);
+  check_start(source, options, rows, layout);
+  if (!options.last_line) check_end(source, last, rows, layout);
   return values;
 }
 

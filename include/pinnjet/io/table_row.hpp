@@ -28,7 +28,7 @@ struct Row {
     split(record.contents, separator, cells);
     width = filled_width(cells);
     for (const Cell& cell : cells) {
-      numeric.push_back(to_number(cell.contents) || grouped_number(cell.contents));
+      numeric.push_back(looks_like_number(cell.contents));
       numbers += numeric.back();
     }
   }
@@ -47,6 +47,14 @@ struct Row {
     return all([](const Cell& cell) { return cell.is_quoted; });
   }
 
+  /// write_csv quotes its names, which may be numbers. But "1,5" has its quotes for its comma.
+  bool is_quoted_header(const Row& typical) const {
+    return !typical.all_quoted() && all([](const Cell& cell) {
+      return cell.is_quoted && !(cell.contents.find_first_of(", ") != cell.contents.npos &&
+                                 looks_like_number(cell.contents));
+    });
+  }
+
   /// As in "Source: lab", which names no columns.
   bool is_key_and_value() const {
     return width == 2 && cells[0].contents.ends_with(':') && !cells[1].contents.ends_with(':');
@@ -59,7 +67,7 @@ struct Row {
 
   /// Whether it has numbers wherever `typical` has, or has nothing else.
   bool is_data(const Row& typical) const {
-    if (all_quoted() && !typical.all_quoted()) return false;  // as write_csv marks its names
+    if (is_quoted_header(typical)) return false;
     bool alike = fits(typical);
     for (std::size_t j = 0; alike && j < typical.width; ++j)
       alike = numeric[j] || !typical.numeric[j];
@@ -69,7 +77,11 @@ struct Row {
   /// Whether it could be a row of data with gaps or faults.
   bool may_be_data(const Row& typical) const {
     if (all([](const Cell& cell) { return is_missing(cell.contents); })) return true;
-    if (all_quoted() && !typical.all_quoted()) return false;
+    if (is_quoted_header(typical)) return false;
+    // Dashes alone are a rule, or the units of pure numbers. Beside a label they stand for values.
+    const bool has_label = !all([](const Cell& cell) {
+      return cell.contents.find_first_not_of('-') == cell.contents.npos;
+    });
     bool lacks_every_number = fits(typical);
     for (std::size_t j = 0; j < (fits(typical) ? typical.width : 1); ++j) {
       if (!typical.numeric[j]) continue;
@@ -78,7 +90,8 @@ struct Row {
           !cell.empty() && cell.find_first_not_of("0123456789+-.,eE*") == cell.npos &&
           cell.find_first_of("0123456789*") != cell.npos && !is_one_of(cell[0], "eE");
       if (numeric[j] || garbled || is_run_together(cells[j])) return true;
-      lacks_every_number = lacks_every_number && is_missing(cell);
+      lacks_every_number =
+          lacks_every_number && (is_missing(cell) || cell == "?" || (cell == "-" && has_label));
     }
     return lacks_every_number;
   }

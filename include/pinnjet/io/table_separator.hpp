@@ -24,13 +24,13 @@ inline std::string_view possible_separators(const Sample& sample, const io::Tabl
   return allows_commas ? "\t;, " : "\t; ";
 }
 
-/// The first separator that sets a number apart in most of the later rows, or of the last three,
-/// since titles may outnumber the rows of a short table. A single column is left whole.
+/// The first separator that sets a number or a gap apart in most of the later rows, or of the last
+/// three, since titles may outnumber the rows of a short table. A single column is left whole.
 inline char first_separator(const Sample& sample, std::string_view separators) {
   std::vector<Record> later;
   for (const Record& record : std::span(sample.records).subspan(sample.records.size() / 2)) {
     const std::vector<std::string_view> parts = words(record.contents, " \t,;\"");
-    if (std::any_of(parts.begin(), parts.end(), to_number))
+    if (std::any_of(parts.begin(), parts.end(), looks_like_number))
       later.push_back({trimmed(record.contents)});
   }
   for (const char separator : separators) {
@@ -39,7 +39,10 @@ inline char first_separator(const Sample& sample, std::string_view separators) {
         const Row row(record, separator);
         const bool only_pads = separator == '\t' && (row.cells[0].contents.ends_with(',') ||
                                                      row.cells[0].contents.ends_with(';'));
-        return row.cells.size() > 1 && row.numbers > 0 && !only_pads;
+        const bool has_gaps =
+            !row.all([](const Cell& cell) { return !is_missing(cell.contents); }) ||
+            row.width < row.cells.size();
+        return row.cells.size() > 1 && (row.numbers > 0 || has_gaps) && !only_pads;
       });
       return count > 0 && 2 * count >= std::ssize(records);
     };
@@ -99,17 +102,21 @@ inline bool names_every_word(const Layout& layout) {
   return true;
 }
 
+inline bool has_names_with_spaces(const Layout& layout) {
+  return !layout.above.empty() && layout.above.back().width > 1 &&
+         !layout.above.back().all([](const Cell& cell) { return !is_one_of(' ', cell.contents); });
+}
+
 enum class Choice { first, other, tie };
 
-/// A comma or a semicolon replaces the first separator only if that has no header, and it has one
-/// or parts more numbers.
+/// A comma or a semicolon replaces the first separator only if that has no header, and it parts
+/// more numbers. What looks like its header may be a title with a comma.
 inline Choice compare_with_mark(const Layout& first, const Layout& other) {
   if (first.header_has_separator || leaves_in_text(other, '\t')) return Choice::first;
   const bool is_clean = run_together(other).empty(), was_clean = run_together(first).empty();
-  const bool is_better = other.header_has_separator
-                             ? is_clean || !was_clean
-                             : is_clean && other.typical.numbers > first.typical.numbers;
-  return is_better ? Choice::other : Choice::first;
+  const bool is_named = other.header_has_separator && (is_clean || !was_clean);
+  if (other.typical.numbers > first.typical.numbers && (is_named || is_clean)) return Choice::other;
+  return is_named && other.typical.numbers == first.typical.numbers ? Choice::tie : Choice::first;
 }
 
 /// Spaces replace the first separator where that loses rows, is ragged, or leaves numbers run
@@ -117,6 +124,10 @@ inline Choice compare_with_mark(const Layout& first, const Layout& other) {
 inline Choice compare_with_spaces(const Layout& first, const Layout& spaces) {
   if (!run_together(spaces).empty() || leaves_in_text(spaces, first.separator))
     return Choice::first;
+  // Spaces may mend tabs that do not line up, but not by cutting a label that tabs set apart.
+  const bool cuts_label = first.separator == '\t' && first.typical.numbers > 0 &&
+                          leaves_in_text(first, ' ') && run_together(first).empty();
+  if (cuts_label && !is_regular(first)) return Choice::first;
   const bool finds_numbers = spaces.typical.numbers > first.typical.numbers;
   if (spaces.data.size() > first.data.size()) {
     const bool may_be_title = !finds_numbers && !spaces.typical.numeric[0] && first.fault.empty();
@@ -124,21 +135,23 @@ inline Choice compare_with_spaces(const Layout& first, const Layout& spaces) {
   }
   const bool is_named = !spaces.header.empty();
   const std::vector<std::string_view> joined = run_together(first);
+  // Names that the separator parts are not cut again at their spaces, to make their number fit.
+  const bool are_grouped = std::all_of(joined.begin(), joined.end(), grouped_number);
+  if (!first.fault.empty() && are_grouped && has_names_with_spaces(first)) return Choice::first;
   if (!first.fault.empty() && is_named) return Choice::other;
   if (!first.fault.empty() && (first.separator != ',' || joined.empty())) return Choice::first;
 
   const bool is_ragged = !is_regular(first) && (first.separator == '\t' || !joined.empty());
   if (is_ragged || !joined.empty()) {
-    const bool may_be_grouped =
-        !is_ragged && std::all_of(joined.begin(), joined.end(), grouped_number);
-    const Choice unless_grouped = may_be_grouped ? Choice::tie : Choice::other;
-    if (!first.header_has_separator) return is_named ? Choice::other : unless_grouped;
+    const Choice unless_grouped = !joined.empty() && are_grouped ? Choice::tie : Choice::other;
+    if (!first.header_has_separator) return unless_grouped;
     const bool names_agree = (is_ragged && !joined.empty()) || names_every_word(first);
     return is_named && names_agree ? unless_grouped : Choice::first;
   }
   // What is left is a number beside text, as in "probe 1", where a header of words may be a title.
   if (first.header_has_separator) return Choice::first;
-  if (first.separator == ',') return is_named ? Choice::other : Choice::tie;
+  if (first.separator == ',')
+    return is_named && !is_one_of(',', spaces.names_line) ? Choice::other : Choice::tie;
   return is_named && finds_numbers ? Choice::tie : Choice::first;
 }
 
@@ -172,11 +185,15 @@ inline Layout find_layout(const Source& source, const Sample& sample,
     const Choice choice = compare(first, other);
     if (choice == Choice::other) return other;
     source.at(first.typical.line())
-        .require(
-            choice == Choice::first, "the spaces in ", excerpt(first.typical.record.contents),
-            " may separate cells, or may lie within a label or group thousands. If they separate "
-            "cells, set .separator = ' '; if not, set .separator = '",
-            first.separator == '\t' ? "\\t" : text(first.separator), "'");
+        .require(choice == Choice::first, "the ",
+                 separator == ' '   ? "spaces"
+                 : separator == ',' ? "commas"
+                                    : "semicolons",
+                 " in ", excerpt(first.typical.record.contents),
+                 " may separate cells, or may lie within a label or a number. If they separate "
+                 "cells, set .separator = '",
+                 separator, "'; if not, set .separator = '",
+                 first.separator == '\t' ? "\\t" : text(first.separator), "'");
   }
   return first;
 }

@@ -87,7 +87,7 @@ class RecordReader {
     return taken;
   }
 
-  /// A remark may follow a row that starts with a number. "5 %" is not one, and "#1," is a label.
+  /// A remark may follow a row that starts with a number. "5 %" is not one, and "#1" is a label.
   std::size_t remark_start(std::string_view line) const {
     const std::string_view first = trimmed(line);
     if (first.empty() || !(is_digit(first[0]) || is_one_of(first[0], "+-."))) return line.npos;
@@ -99,8 +99,7 @@ class RecordReader {
       return remark.empty() || is_digit(remark[0]) || is_one_of(remark[0], "+-.,;") ? line.npos
                                                                                     : mark;
     }
-    const std::size_t end = rest.find_first_not_of("0123456789");
-    const bool is_label = end != 0 && end != rest.npos && is_one_of(rest[end], "\t,;");
+    const bool is_label = !rest.empty() && is_digit(rest[0]);
     return is_label || starts_with_spreadsheet_error(line.substr(mark)) ? line.npos : mark;
   }
 

@@ -46,8 +46,7 @@
                                              const Ports&);                             \
   prefix template Solution<Cpu> fit_erased<Cpu>(const ProblemShape&, Variations<Cpu>&,  \
                                                 const LossMaker<Cpu>&, UnknownSet&,     \
-                                                const SolveOptions&, const Stopwatch&,  \
-                                                std::vector<Hook>);                     \
+                                                const SolveCall&, std::vector<Hook>);   \
   }
 
 #if defined(PINNJET_COMPILED_CPU)

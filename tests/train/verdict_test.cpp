@@ -136,6 +136,56 @@ TEST_CASE("solve counts its set-up, and says when the time ran out") {
   CHECK_THAT(result.warning, says("the time ran out"));
 }
 
+TEST_CASE("solve is within its tolerance only if it is so between the points of a grid too") {
+  Case coarse = half_wave(1, 0);
+  coarse.points = 10;
+  const Result result = solve(coarse, 400, 1e-4);
+  REQUIRE(result.report.reason == pj::Stop::loss_reached);
+  double fresh = 0;
+  for (const pj::TermLoss& term : result.report.terms) fresh += term.weight * term.fresh.value();
+  CHECK((fresh <= 1e-8 && result.report.loss <= 1e-8));
+  CHECK(result.error < 1e-3);
+}
+
+TEST_CASE("a step that is abandoned at its deadline changes nothing") {
+  TestMlp<> net({1, 3, 1});
+  auto problem = poisson();
+  const pj::Vector before = weights_of(net);
+  pj::detail::Loss<double, TestBackend> loss(net, problem, 0, {});
+  const pj::detail::Stopwatch clock;
+  pj::detail::TimedStepper stepper(pj::LevenbergMarquardt{}.start(loss), loss, {&clock, -1});
+  const pj::Report report = pj::detail::run_steps(loss, stepper, {.quiet = true}, {});
+  CHECK((report.reason == pj::Stop::seconds && report.steps == 0));
+  CHECK(weights_of(net) == before);
+  CHECK(report.loss == pj::Objective(net, problem).loss());
+}
+
+TEST_CASE("thinned readings keep their own values and noise") {
+  const pj::Matrix at = pj::Vector::LinSpaced(1000, 1, 1000);
+  pj::detail::TermSpec spec = pj::observations("readings", at, 2 * at).noise(3 * at).spec();
+  pj::detail::thin(spec, 10, 0);
+  const pj::Points kept = spec.sampler.points();
+  REQUIRE(kept.size() == 10);
+  CHECK((kept.data == 2 * kept.coordinates && spec.noise == 3 * kept.coordinates));
+  for (pj::Index i = 0; i < 10; ++i) CHECK(std::ceil(kept.coordinates(i) / 100) == i + 1);
+}
+
+TEST_CASE("solve suggests solve_adaptive only where that has boxes to offer") {
+  const auto warning = [](const pj::Sampler& inside) {
+    const auto stop = [](pj::Training& training) { training.stop(); };
+    return pj::solve(
+               pj::Problem(pj::interior("ode", inside, Line{.a = 1, .c = 1}).with_data(1.0),
+                           pj::condition("ends", inside.points(), Line{.c = 1}).with_data(1.0)),
+               {.seconds = 1e6, .quiet = true}, stop)
+        .report.warnings.at(0);
+  };
+  const pj::Sampler line = pj::grid(pj::Box({0.0}, {1.0}), 8);
+  CHECK_THAT(warning(line), says("more points, or solve_adaptive"));
+  CHECK_THAT(warning(line.points()), says("try more points") && !says("solve_adaptive"));
+  CHECK_THAT(warning(pj::uniform(pj::Box({0, 0, 0, 0}, {1, 1, 1, 1}), 8)),
+             says("try more points") && !says("solve_adaptive"));
+}
+
 TEST_CASE("a solve that has reached its tolerance takes no step when it is resumed", "[long]") {
   const Result first = solve(half_wave(5e4, 2e5), 99, 1e-3);
   REQUIRE(first.report.reason == pj::Stop::loss_reached);

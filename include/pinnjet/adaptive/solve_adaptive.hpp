@@ -4,7 +4,6 @@
 #include <pinnjet/adaptive/field.hpp>
 #include <pinnjet/train/solve.hpp>
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,11 +22,10 @@ struct [[nodiscard]] AdaptiveSolution {
 
 namespace detail::inline PINNJET_ISA::boxes {
 
-/// A solution, or why boxes do not suit the problem and how long it took to see that.
+/// A solution, or why boxes do not suit the problem.
 struct Attempt {
   std::optional<AdaptiveSolution> solution;
   std::string obstacle;
-  double seconds;
 };
 
 Attempt attempt(std::vector<Equations> equations, UnknownSet& unknowns, const SolveOptions& options,
@@ -43,14 +41,14 @@ inline namespace PINNJET_ISA {
 template <LossTerm... Terms, Callback... Callbacks>
 AdaptiveSolution solve_adaptive(Problem<Terms...>& problem, const SolveOptions& options = {},
                                 Callbacks&&... callbacks) {
-  return detail::ending_all_ranks_on_error([&]() -> AdaptiveSolution {
-    auto [solution, obstacle, seconds] =
+  constexpr const char* to_save_memory = "use fewer points or readings, or set adaptive.memory";
+  return detail::ending_all_ranks_on_error(to_save_memory, [&]() -> AdaptiveSolution {
+    const detail::SolveCall call{.options = options, .is_fallback = true};
+    auto [solution, obstacle] =
         detail::boxes::attempt(detail::equations_of(problem), unknowns_of(problem), options,
                                {detail::hook_for(callbacks)...});
     if (solution) return std::move(*solution);
-    SolveOptions rest = options;
-    if (ranks().size == 1) rest.seconds = std::max(options.seconds - seconds, options.seconds / 2);
-    auto [network, report] = detail::solve<Cpu>(problem, rest, callbacks...);
+    auto [network, report] = detail::solve<Cpu>(problem, call, callbacks...);
     const std::string why = "one network in place of boxes, since " + obstacle;
     report.description = why + "; " + report.description;
     report.message += " (" + why + ")";

@@ -12,9 +12,9 @@ PINNJET_API Attempt attempt(std::vector<Equations> equations, UnknownSet& unknow
   require_non_negative("SolveOptions: tolerance", options.tolerance);
   require_positive("SolveOptions: seconds", options.seconds);
   Run run(std::move(equations), unknowns, options);
-  if (!run.obstacle().empty()) return {{}, run.obstacle(), run.seconds()};
+  if (!run.obstacle().empty()) return {{}, run.obstacle()};
   Report report = run.solve(std::move(hooks));
-  return {AdaptiveSolution{run.field(), std::move(report)}, "", run.seconds()};
+  return {AdaptiveSolution{run.field(), std::move(report)}, ""};
 }
 
 }  // namespace detail::inline PINNJET_ISA::boxes

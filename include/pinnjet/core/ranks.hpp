@@ -48,4 +48,14 @@ inline Ranks ranks() {
   return detail::transport.ranks != nullptr ? detail::transport.ranks() : Ranks{};
 }
 
+namespace detail {
+
+/// Every rank must call it.
+inline bool on_any_rank(bool holds) {
+  double count = holds ? 1 : 0;
+  if (ranks().size > 1) transport.sum(std::span(&count, 1));
+  return count > 0;
+}
+
+}  // namespace detail
 }  // namespace pinnjet

@@ -276,6 +276,7 @@ class Jacobian {
 
   template <std::invocable<int, PointRun, T*> Work>
   void for_each_tile(const T* x, T* gradient, Work work) {
+    loss_.deadline.check();
     evaluator_.bank.prepare(backend(), x);
     evaluator_.for_each_tile(
         gradient, [&](int k) { return loss_.terms_[k].squared; }, work);
@@ -305,6 +306,7 @@ class Jacobian {
 
   /// The rows of J from entry `first` on, as many whole pieces as fit.
   Block<double> fill(const T* x, Index first, DenseMatrix<B>& panel) {
+    loss_.deadline.check();
     if (panel.size() == 0) panel = DenseMatrix<B>(parameters(), panel_columns_);
     if (tiles_.size() == 0) tiles_ = Buffer<B, T>(backend().workers() * tile_size());
     Index end = first;

@@ -26,7 +26,7 @@ class Loss final : public LossBase {
   /// `edit` may change each term's settings.
   template <Network Net, class... Terms>
   PINNJET_COLD Loss(Net& net, Problem<Terms...>& problem, std::uint64_t seed,
-                    const Compute& compute, void (*edit)(TermSpec&) = nullptr)
+                    const Compute& compute, const Edit& edit = {})
       : Loss(net.parameters(), unknowns_of(problem), sizeof...(Terms), slope_recovery_of(net),
              compute) {
     architecture_ = net.name();
@@ -45,8 +45,7 @@ class Loss final : public LossBase {
                     const Compute& compute)
       : Loss(net.parameters(), unknowns, std::ssize(terms), {}, compute) {
     for (const Term<R>& term : terms) {
-      evaluator_.template add<false>(net, term, open(term.spec(), 0, nullptr), unknowns,
-                                     sum_.ranks());
+      evaluator_.template add<false>(net, term, open(term.spec(), 0, {}), unknowns, sum_.ranks());
     }
     close();
   }
@@ -119,6 +118,7 @@ class Loss final : public LossBase {
   }
 
   PINNJET_COLD Matrix residuals_at(const T* x, int term, const Matrix& table) {
+    deadline.check();
     Evaluator<T, B>& e = evaluator_;
     e.bank.prepare(backend(), x);
     backend().zero(e.records.data(), e.records.size());
@@ -171,8 +171,8 @@ class Loss final : public LossBase {
     unknowns_ = &unknowns;
   }
 
-  PINNJET_COLD TermPoints& open(TermSpec spec, std::uint64_t seed, void (*edit)(TermSpec&)) {
-    if (edit != nullptr) edit(spec);
+  PINNJET_COLD TermPoints& open(TermSpec spec, std::uint64_t seed, const Edit& edit) {
+    if (edit) edit(spec);
     terms_.push_back({spec.name, 0, spec.weight, spec.reduction == Reduction::squares});
     has_integrals_ = has_integrals_ || spec.reduction == Reduction::integral;
     return points_.emplace_back(std::move(spec), seed, sizeof(T) == 4);
@@ -198,6 +198,7 @@ class Loss final : public LossBase {
 
   /// Of one term, or with −1 of all.
   void evaluate(const T* x, T* gradient, int only, double* losses) {
+    deadline.check();
     double* const records = evaluator_.records.data();
     const Settle settle{records, evaluator_.scalars.data(), std::ssize(terms_), losses};
     evaluator_.bank.prepare(backend(), x);

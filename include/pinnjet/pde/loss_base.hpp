@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/core/bindings.hpp>
+#include <pinnjet/core/deadline.hpp>
 #include <pinnjet/pde/problem.hpp>
 #include <pinnjet/pde/term_points.hpp>
 
@@ -41,6 +42,9 @@ void jitter(std::span<T> numbers, Random& random) {
 /// Terms with points come first; any after them depend on the parameters alone.
 class LossBase {
  public:
+  /// Changes a term's settings.
+  using Edit = std::function<void(TermSpec&)>;
+
   LossBase() = default;
   LossBase(const LossBase&) = delete;
   LossBase& operator=(const LossBase&) = delete;
@@ -198,6 +202,9 @@ class LossBase {
 
   /// Whether Gauss–Newton chooses those units at each step.
   bool adapts_units = false;
+
+  /// It is checked before each pass over the points, and each panel of the Jacobian.
+  Deadline deadline;
 
  protected:
   virtual void send_weight(int term) = 0;

@@ -16,6 +16,11 @@
 
 namespace pinnjet::detail {
 
+/// How many fresh points a report tries a term on.
+inline Index validation_size(const TermSpec& spec) {
+  return std::clamp<Index>(spec.sampler.size(), 1000, 10'000);
+}
+
 class TermPoints {
  public:
   enum Purpose : std::uint64_t { drawing, shuffling, validating, adapting, choosing };
@@ -65,6 +70,18 @@ class TermPoints {
     std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
     for (const unsigned char c : spec_.name) hash = (hash ^ c) * 0x100000001b3;
     return Random(seed_, hash + 8 * static_cast<std::uint64_t>(step) + purpose);
+  }
+
+  bool are_as_drawn() const { return as_drawn_; }
+
+  PINNJET_ONCE Points first_draw() const {
+    Random generator = random(drawing, 0);
+    return spec_.sampler.draw(generator);
+  }
+
+  PINNJET_ONCE Points validation_points() const {
+    Random generator = random(validating, 0);
+    return spec_.sampler.fresh(generator, validation_size(spec_));
   }
 
   /// Readies the points of `step`. Whether they differ from those of the step before.

@@ -90,7 +90,10 @@ class Loop {
   static constexpr double late = 1, request = 1 << 24, interrupt = request * request;
 
   const TrainOptions& options() const { return run_.options_; }
-  bool is_late() const { return options().seconds && run_.seconds_ >= *options().seconds; }
+  bool is_late() const {
+    if (run_.solver_.is_late) return run_.solver_.is_late();
+    return options().seconds && run_.seconds_ >= *options().seconds;
+  }
 
   PINNJET_COLD bool retries_interrupted_run() const {
     const std::size_t run = interrupted_run.exchange(0);
@@ -101,10 +104,9 @@ class Loop {
 
   /// It is also where ranks wait for one another.
   PINNJET_COLD static bool any_rank_interrupted() {
-    double count = interrupted() ? 1 : 0;
-    if (ranks().size > 1) transport.sum(std::span(&count, 1));
-    if (count > 0) interrupt_seen = true;
-    return count > 0;
+    const bool any = on_any_rank(interrupted());
+    if (any) interrupt_seen = true;
+    return any;
   }
 
   /// This run may well start from the unfinished weights of the one that was interrupted. No
@@ -296,11 +298,9 @@ class Loop {
       const TermSpec& spec = points.spec();
       if (!spec.sampler.has_region()) continue;
       TermLoss& term = report_.terms[k];
-      Random random = points.random(TermPoints::validating, 0);
-      const Index count = std::clamp<Index>(spec.sampler.size(), 1000, 10'000);
       Points others;
       try {
-        others = spec.sampler.fresh(random, count);
+        others = points.validation_points();
         term.fresh = loss_.loss_on(k, others);
       } catch (const std::exception& error) {  // such as a target that is known only on a grid
         warn(text(spec.who(), " could not be checked on fresh points: ", error.what()));

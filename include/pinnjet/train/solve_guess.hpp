@@ -54,7 +54,7 @@ class NearestLevel {
       if (mode.allFinite()) {
         const double likeness = std::abs(mode.cwiseProduct(u).sum()) / (mode.norm() * u.norm());
         if (round > 0 && likeness > 0.99) return;
-        imitate(trial, domain_, mode * (u.norm() / mode.norm()), variations_.compute, seconds_);
+        imitate(trial, domain_, mode * (u.norm() / mode.norm()), variations_, seconds_);
       }
       fit_at_guess(trial, variations_, 1e-2, {.steps = 25, .seconds = seconds_, .seed = seed_});
       if (const double found = distance(trial); found < least || !is_finite(least)) {

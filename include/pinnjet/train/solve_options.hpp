@@ -39,10 +39,10 @@ StartingPoint starting_from(const Model& model) {
 
 struct SolveOptions {
   /// For `solve_adaptive`, the relative L2 error to reach, by its estimate. `solve` stops once the
-  /// root of the balanced loss, on fresh points, is this low; that is a guide to the error, not a
-  /// bound on it. 0 uses all the time.
+  /// root of the balanced loss, on its own points and fresh ones, is this low; that is a guide to
+  /// the error, not a bound on it. 0 uses all the time.
   double tolerance = 1e-6;
-  double seconds = 30;     ///< of the whole call, at most
+  double seconds = 30;     ///< of the whole call
   std::uint64_t seed = 0;  ///< of the weights and the points
   Compute compute{};
   bool quiet = false;  ///< keeps warnings in the report, off the standard error stream

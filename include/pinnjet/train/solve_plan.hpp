@@ -36,6 +36,7 @@ class ProblemShape {
         },
         problem.terms());
     readings.resize(outputs);
+    has_shape_.resize(outputs);
     std::apply([&](const Terms&... term) { (count(term), ...); }, problem.terms());
     reads_values_alone = {(NeedsOf<typename Terms::ResidualType>::Type::size == 1)...};
   }
@@ -44,6 +45,19 @@ class ProblemShape {
   double min(int axis) const { return lower_[axis]; }
   double max(int axis) const {
     return upper_[axis] > lower_[axis] ? upper_[axis] : lower_[axis] + 1 + std::abs(lower_[axis]);
+  }
+
+  /// Whether `solve_adaptive` would use its boxes. They need an equation on a shape for each
+  /// output, and all other terms within those shapes.
+  bool suits_boxes() const {
+    bool suits = dimension() <= 3 && !has_energy && !has_loose_equation_ &&
+                 std::find(has_shape_.begin(), has_shape_.end(), false) == has_shape_.end();
+    for (int axis = 0; suits && axis < dimension(); ++axis) {
+      const double margin = 1e-6 * (max(axis) - min(axis));
+      suits = shapes_lower_[axis] <= lower_[axis] + margin &&
+              shapes_upper_[axis] >= upper_[axis] - margin;
+    }
+    return suits;
   }
 
   /// Deep and narrow, since a step's cost grows with the square of the number of parameters.
@@ -62,11 +76,31 @@ class ProblemShape {
     for (int j = 0; spec.is_observed && j < outputs_of<R> / Members; ++j) {
       readings[spec.outputs.empty() ? j : spec.outputs[j]] += spec.sampler.size();
     }
+    place(spec, outputs_of<R> / Members, NeedsOf<R>::Type::size > 1);
     const bool coupling = NeedsOf<R>::Type::size > 1 || outputs_of<R> > 1;
     if (!coupling || Members > 1 || spec.target || !spec.sampler.has_region()) return;
-    if (spec.reduction != Reduction::squares || spec.sampler.points().normals.size() > 0) return;
+    if (spec.reduction != Reduction::squares || region_of(spec.sampler).is_boundary) return;
     equations += ResidualKernel<double, R, Unknowns>::equations;
     if (!region) region = spec.sampler;
+  }
+
+  PINNJET_COLD void place(const TermSpec& spec, int read, bool has_derivatives) {
+    if (spec.is_observed || spec.reduction != Reduction::squares) return;
+    if (!spec.sampler.has_region()) {
+      constexpr Index conditions = 8;  // more given points than this stand for a region
+      has_loose_equation_ =
+          has_loose_equation_ || (has_derivatives && spec.sampler.size() > conditions &&
+                                  spec.sampler.points().normals.size() == 0);
+      return;
+    }
+    const auto& outline = region_of(spec.sampler).outline;
+    if (region_of(spec.sampler).is_boundary || !outline) return;
+    for (int j = 0; j < read; ++j) has_shape_[spec.outputs.empty() ? j : spec.outputs[j]] = true;
+    if (shapes_lower_.empty()) shapes_lower_ = outline->min, shapes_upper_ = outline->max;
+    for (int axis = 0; axis < dimension(); ++axis) {
+      shapes_lower_[axis] = std::min(shapes_lower_[axis], outline->min[axis]);
+      shapes_upper_[axis] = std::max(shapes_upper_[axis], outline->max[axis]);
+    }
   }
 
   PINNJET_COLD void add(const TermSpec& spec, int read) {
@@ -90,6 +124,9 @@ class ProblemShape {
   }
 
   std::vector<double> lower_, upper_;
+  std::vector<double> shapes_lower_, shapes_upper_;
+  std::vector<bool> has_shape_;  // for each output
+  bool has_loose_equation_ = false;
 };
 
 /// With zero biases a network of tanh is odd, and has no gradient towards an even solution.

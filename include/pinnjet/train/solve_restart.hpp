@@ -25,9 +25,10 @@ PINNJET_LAZY PINNJET_COLD std::vector<Term<Match<1>>> terms_for(const Matrix& po
 
 template <Backend B>
 PINNJET_COLD void imitate(InUnits<B>& net, const Matrix& points, const Matrix& values,
-                          const Compute& compute, double seconds) {
+                          const Variations<B>& variations, double seconds) {
   UnknownSet none;
-  Loss<double, B> loss(net, terms_for(points, values), none, compute);
+  Loss<double, B> loss(net, terms_for(points, values), none, variations.compute);
+  loss.deadline = variations.deadline;
   run_aside(loss, LevenbergMarquardt{}, {.steps = 60, .seconds = seconds}, Balance<B>(loss));
 }
 
@@ -59,7 +60,7 @@ PINNJET_COLD void start_from(const StartingPoint& start, InUnits<B>& net, const 
     net.scale(j) = scale;
     if (alike) net.transform(j, 1 / scale, -offset / scale);
   }
-  if (!alike) imitate(net, points, values, variations.compute, seconds);
+  if (!alike) imitate(net, points, values, variations, seconds);
 }
 
 }  // namespace pinnjet::detail

@@ -105,15 +105,11 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
                                               double seconds) {
   const Index parameters = net.parameters().size();
   const Index most = std::max<Index>(128, 100'000'000 / (parameters * parameters));
-  const auto thin = [&](int /*k*/, TermSpec& spec) {
-    if (spec.reduction != Reduction::squares || spec.sampler.size() <= most) return;
-    Random random(seed);
-    const Points points = spec.sampler.draw(random);
-    spec.sampler = thinned(points, most, random);
-    spec.redraw_every = 0;
-    if (spec.noise.size() > 0) spec.point_weights = {};
+  const auto on_few_points = [&](const InUnits<B>& of) {
+    return variations.make(
+        of, seed, [](int /*k*/, TermSpec& spec) { spec.redraw_every = 0; }, most);
   };
-  const auto flat = variations.make(net, seed, thin);
+  const auto flat = on_few_points(net);
   for (int j = 0; j < net.outputs(); ++j) flat->net.scale(j) = 0;
   for (int j = 0; j < net.outputs(); ++j) net.offset(j) = level_of(*flat, shape, j);
   const bool linear = is_linear(*flat, net);
@@ -122,7 +118,7 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
   InUnits<B> start = net;
   start.freeze_hidden_layers();
   if (!linear) draw_near(start, everywhere, variations.compute);
-  const auto rough = variations.make(start, seed, thin);
+  const auto rough = on_few_points(start);
   rough->loss->adapts_units = !rough->loss->unknowns().thetas.empty();
   run_aside(*rough->loss, LevenbergMarquardt{}, {.steps = 12, .seconds = seconds, .seed = seed},
             Balance<B>(*rough->loss));
@@ -143,7 +139,7 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
     net.scale(j) = net.offset(j) == 0 ? common : order_of_magnitude(sizes[j]);
   }
   if (!linear) draw_near(net, everywhere, variations.compute);
-  return term_steepness(*variations.make(net, seed, thin)->loss);
+  return term_steepness(*on_few_points(net)->loss);
 }
 
 }  // namespace pinnjet::detail

@@ -52,6 +52,19 @@ PINNJET_LAZY PINNJET_COLD double squared_excess(LossBase& loss, int k) {
   return std::max(loss.terms()[k].loss, beyond > 0 ? beyond * beyond : 0);
 }
 
+/// How many fresh points measure what is left of a term.
+inline Index pool_size(bool boundary) { return boundary ? 2000 : 10'000; }
+
+/// How many of a pool's points stand for it, if an equation is to have about `rows` residuals. A
+/// boundary needs fewer, and a pool that is not twice as large is taken whole.
+inline Index sample_size(Index pool, bool boundary, Index rows) {
+  const Index count = boundary ? 64 + rows / 4 : 256 + rows;
+  return pool <= 2 * count ? pool : count;
+}
+
+/// The `density` of a second, closer survey.
+inline constexpr Index dense_survey = 4;
+
 /// A few weighted points that stand for many.
 struct Sample {
   Points points;
@@ -77,7 +90,7 @@ PINNJET_LAZY PINNJET_COLD Sample sample_by_change(const Points& pool, const Matr
   for (Index i = 0; i < pool.size(); ++i) {
     const double share = (1 / all + (total > 0 ? keys[i] / total : 1 / all)) / 2;
     const double chance =
-        pool.size() <= 2 * count ? 1 : std::min(1.0, static_cast<double>(count) * share);
+        pool.size() == count ? 1 : std::min(1.0, static_cast<double>(count) * share);
     if ((due += chance) < 1) continue;
     due -= 1;
     rows.push_back(i);
@@ -142,7 +155,7 @@ class Survey {
       return;
     }
     const bool boundary = term.rows().normals > 0;
-    const Points pool = other_points(term, boundary ? 2000 : 10'000).value_or(term.points());
+    const Points pool = other_points(term, pool_size(boundary)).value_or(term.points());
     const Matrix table = term.table_for(pool);
     const Matrix own = term.table_for(term.points());
     const Matrix r = loss.residuals(k, table);
@@ -158,7 +171,7 @@ class Survey {
     loss.absorb();
     const Index rows = density * loss.size() / r.cols();
     samples_[k] = sample_by_change(pool, table, loss.residuals(k, table) - r,
-                                   boundary ? 64 + rows / 4 : 256 + rows);
+                                   sample_size(pool.size(), boundary, rows));
     given.net.parameters() = kept;
     loss.absorb();
   }

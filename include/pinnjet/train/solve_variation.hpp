@@ -5,7 +5,9 @@
 #include <pinnjet/nn/mlp.hpp>
 #include <pinnjet/pde/loss.hpp>
 
+#include <algorithm>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <sstream>
@@ -128,6 +130,33 @@ PINNJET_LAZY PINNJET_COLD void weigh_by_noise(TermSpec& spec) {
   };
 }
 
+/// Whether a term is one that a part of its points can stand for, and has more than `most`.
+inline bool exceeds(const TermSpec& spec, Index most) {
+  return spec.reduction == Reduction::squares && spec.name != smoothness_name &&
+         spec.sampler.size() > most;
+}
+
+/// Leaves a term at most `count` points, and its region. Of fixed points it keeps one, at random,
+/// from each of `count` equal runs.
+PINNJET_LAZY PINNJET_COLD void thin(TermSpec& spec, Index count, std::uint64_t seed) {
+  const Index size = spec.sampler.size();
+  if (size <= count) return;
+  geo::Plan plan{.region = region_of(spec.sampler), .count = count};
+  if (spec.sampler.is_random()) {
+    plan.design = geo::independent_points;
+  } else {
+    Random random(seed);
+    std::vector<Index> rows(count);
+    for (Index i = 0; i < count; ++i) {
+      const Index first = i * size / count;
+      rows[i] = first + random.below((i + 1) * size / count - first);
+    }
+    plan.fixed = spec.sampler.points().select(rows);
+    if (spec.noise.size() > 0) spec.noise = Points(spec.noise).select(rows).coordinates;
+  }
+  spec.sampler = Sampler(std::move(plan));
+}
+
 /// A loss with its own copies of a network and of a problem.
 template <Backend B>
 struct Variation {
@@ -146,13 +175,15 @@ class Variations {
   template <LossTerm... Terms>
   Variations(const Problem<Terms...>& problem, const UnknownSet& unknowns, const Compute& where)
       : compute(where) {
+    std::apply([&](const Terms&... term) { specs_ = {&term.spec()...}; }, problem.terms());
     fill_ = [this, &problem, &unknowns, where](Variation<B>& made, const Edit& edit,
-                                               std::uint64_t seed) {
+                                               std::uint64_t seed, Index most) {
       int k = 0;
       const auto edited = [&]<class T>(const T& term) {
         TermSpec spec = term.spec();
         spec.batch = 0;
         if (spec.name == smoothness_name) spec.noise *= smoothness_noise;
+        if (exceeds(spec, most)) thin(spec, most, seed);
         weigh_by_noise(spec);
         edit(k++, spec);
         return T(std::move(spec), term.residual());
@@ -168,10 +199,15 @@ class Variations {
     };
   }
 
-  std::unique_ptr<Variation<B>> make(const InUnits<B>& net, std::uint64_t seed,
-                                     const Edit& edit) const {
+  /// As the user gave it.
+  const TermSpec& spec(int k) const { return *specs_[k]; }
+
+  /// A squared term is thinned to `most` points, or to `most_points` if that is less.
+  std::unique_ptr<Variation<B>> make(const InUnits<B>& net, std::uint64_t seed, const Edit& edit,
+                                     Index most = std::numeric_limits<Index>::max()) const {
     std::unique_ptr<Variation<B>> made(new Variation<B>{net});
-    fill_(*made, edit, seed);
+    fill_(*made, edit, seed, std::min(most, most_points));
+    made->loss->deadline = deadline;
     return made;
   }
 
@@ -180,9 +216,12 @@ class Variations {
 
   Compute compute;
   double smoothness_noise = 1;
+  Index most_points = std::numeric_limits<Index>::max();
+  Deadline deadline;
 
  private:
-  std::function<void(Variation<B>&, const Edit&, std::uint64_t)> fill_;
+  std::vector<const TermSpec*> specs_;
+  std::function<void(Variation<B>&, const Edit&, std::uint64_t, Index)> fill_;
 };
 
 /// At most `count` of the points, chosen at random.

@@ -11,7 +11,6 @@
 // stiffness, and an answer that is not unique, for which only λ, the rounding of A, holds v back.
 #pragma once
 
-#include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/train/solve_statistics.hpp>
 #include <pinnjet/train/solve_survey.hpp>
@@ -19,6 +18,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <limits>
 #include <optional>
 #include <string>
@@ -41,6 +41,10 @@ struct Verdict {
   std::vector<std::optional<double>> noise{};  // of each term
   std::vector<double> standard_errors{};       // of the unknowns; empty if they are not known
   Matrix correlations{};
+
+  static Verdict too_late() {
+    return {.doubt = "there was too little time to estimate its error; allow more seconds"};
+  }
 };
 
 /// A number to two digits.
@@ -61,9 +65,8 @@ class Examination {
     Jacobian<double, B>& jacobian = jacobian_.emplace(loss());
     const Index size = loss().size();
     const double bytes = 2 * DenseMatrix<B>::bytes(size, size) + jacobian.work_bytes();
-    double lacking = bytes > Algebra<B>(loss().backend()).capacity() ? 1 : 0;
-    if (ranks().size > 1) transport.sum(std::span(&lacking, 1));
-    if (lacking > 0) return {.doubt = "there is too little memory to estimate its error"};
+    if (on_any_rank(bytes > Algebra<B>(loss().backend()).capacity()))
+      return {.doubt = "there is too little memory to estimate its error"};
     if (!loss().unknowns().thetas.empty()) jacobian.equalise_units(loss().point());
     if (!linear_.emplace(loss(), jacobian).factor())
       return {.doubt = "the gradients of its residuals are zero or not finite"};
@@ -158,6 +161,7 @@ class Examination {
     Problem values(dirichlet("values", domain, 0.0).on_outputs({j}));
     unknowns_of(values) = loss().unknowns();
     Loss<double, B> squares(net, values, 0, variations_.compute);
+    squares.deadline = variations_.deadline;
     squares.refresh();
     const double norm = std::sqrt(squares.collect());
     Jacobian<double, B>(squares).parameter_gram(squares.point(), linear_->gram());
@@ -220,40 +224,20 @@ class Examination {
 };
 
 /// Too few points let the network move unseen between them, and so can only raise the estimate.
-/// More are used where that may be the cause of a doubt.
-template <Backend B>
+/// More are used where that may be the cause of a doubt, if there is time for that density.
+template <Backend B, std::predicate<Index> Affords>
 PINNJET_COLD Verdict examine(const InUnits<B>& net, const Variations<B>& variations,
-                             std::uint64_t seed, double alarm) {
-  Verdict first = Examination<B>(net, variations, seed, 1).verdict(alarm);
-  if (first.doubt.empty() || (first.curable && first.error > 1)) return first;
-  return Examination<B>(net, variations, seed, 4).verdict(alarm);
-}
-
-/// An energy leaves no residual to go by. So a second network is fitted from `other`, on another
-/// draw, with conditions that weigh ten times as much, since a penalty lets them give way.
-template <Backend B>
-PINNJET_COLD Verdict compare_with_second_fit(const InUnits<B>& net, const InUnits<B>& other,
-                                             const Variations<B>& variations,
-                                             const TrainOptions& budget) {
-  const auto second = variations.make(other, budget.seed + 1, [](int /*k*/, TermSpec& spec) {
-    if (spec.reduction != Reduction::energy) spec.weight *= 10;
-  });
-  run_aside(*second->loss, SelfScaledBroyden{}, budget, [](Training& training) {
-    if (interrupted()) training.stop();
-  });
-  const Matrix domain = points_of(*second->loss, 2000, true);
-  const Matrix u = net.predict(domain, variations.compute);
-  const Matrix v = second->net.predict(domain, variations.compute);
-  double error = 0;
-  for (Index j = 0; j < u.cols(); ++j) {
-    const double distance = (u.col(j) - v.col(j)).norm() / u.col(j).norm();
-    if (!is_finite(distance)) return {.doubt = "it cannot be compared with a second fit"};
-    error = std::max(error, distance);
+                             std::uint64_t seed, double alarm, Affords affords) {
+  Verdict verdict = Verdict::too_late();
+  try {
+    for (const Index density : {Index{1}, dense_survey}) {
+      if (!affords(density)) break;
+      verdict = Examination<B>(net, variations, seed, density).verdict(alarm);
+      if (verdict.doubt.empty() || (verdict.curable && verdict.error > 1)) break;
+    }
+  } catch (const Overdue&) {  // the last verdict stands
   }
-  if (error <= Verdict::alarm) return {error};
-  return {error,
-          text("a second fit, with conditions that weigh ten times as much, differs from it by ",
-               roughly(error), " of its size; raise their weights, or use more points")};
+  return verdict;
 }
 
 }  // namespace pinnjet::detail

@@ -7,6 +7,7 @@
 #include <array>
 #include <exception>
 #include <new>
+#include <string>
 
 namespace pinnjet {
 namespace detail {
@@ -31,15 +32,14 @@ void run_aside(F& loss, const Method& method, TrainOptions options, Callbacks&&.
 
 /// Surrounds what all ranks do together. After an error the others would wait for ever.
 template <std::invocable Work>
-auto ending_all_ranks_on_error(Work work) {
+auto ending_all_ranks_on_error(const char* to_save_memory, Work work) {
   try {
     if (transport.meet != nullptr) transport.meet();
     return work();
   } catch (const std::bad_alloc&) {
-    constexpr const char* message =
-        "training ran out of memory; use a smaller network or fewer points, or raise the limit "
-        "that `ulimit -v` shows";
-    if (ranks().size > 1) transport.abort(message);
+    const std::string message = text("the call ran out of memory; ", to_save_memory,
+                                     ", or raise the limit that `ulimit -v` shows");
+    if (ranks().size > 1) transport.abort(message.c_str());
     throw InvalidArgument(message);
   } catch (const std::exception& error) {
     if (ranks().size > 1) transport.abort(error.what());
@@ -58,7 +58,7 @@ concept Optimizer = OptimizerFor<O, detail::Loss<typename Net::Scalar, typename 
 template <Network Net, LossTerm... Terms, Optimizer<Net> Method, Callback... Callbacks>
 Report train(Net& net, Problem<Terms...>& problem, const Method& optimizer,
              const TrainOptions& options = {}, Callbacks&&... callbacks) {
-  return detail::ending_all_ranks_on_error([&] {
+  return detail::ending_all_ranks_on_error("use a smaller network or fewer points", [&] {
     Net::BackendType::meet(options.compute);
     detail::Loss<typename Net::Scalar, typename Net::BackendType> loss(net, problem, options.seed,
                                                                        options.compute);

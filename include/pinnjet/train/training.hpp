@@ -72,6 +72,8 @@ struct Solver {
   std::function<std::string(Report&)> judge{};
   /// Turns a state that an earlier release saved into one of today.
   std::function<State(State)> upgrade{};
+  /// Whether the time for steps is up, in place of `TrainOptions::seconds`.
+  std::function<bool()> is_late{};
 };
 
 inline void attach(Training& training, Solver solver);

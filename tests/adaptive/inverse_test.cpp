@@ -68,6 +68,40 @@ TEST_CASE("with noise, the 95% interval covers the truth that often", "[long]") 
   CHECK_THAT(products, WithinAbs(correlation, 0.25));
 }
 
+pj::Report with_few_readings(pj::Index count, std::uint64_t seed,
+                             std::optional<double> sigma = {}) {
+  const pj::Points when = pj::grid(pj::Box({4000}, {22'000}), count).points();
+  const auto seen =
+      pj::observations("readings", when.coordinates, measured(when, decay, 0.2, seed));
+  return pj::solve_adaptive(
+             pj::Problem(pj::interior("ode", pj::grid(hours, 50), Kinetics{arrhenius, 0, 1})
+                             .learning(pj::Unknown{"A", 1e9}, pj::Unknown{"s", 0}),
+                         pj::dirichlet("start", pj::uniform(hours.lower(0), 1), 1000.0),
+                         sigma ? seen.noise(*sigma) : seen),
+             within(1e-6))
+      .report;
+}
+
+TEST_CASE("the 95% interval holds from three readings up", "[long]") {
+  const pj::Index count = GENERATE(3, 4, 7);
+  int covered = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    const pj::UnknownEstimate rate = with_few_readings(count, seed).unknowns[0];
+    covered += std::abs(rate.value - 7.8e8) < 1.96 * rate.standard_error ? 1 : 0;
+  }
+  CAPTURE(count);
+  CHECK(covered >= 180);
+  CHECK(covered <= 198);
+}
+
+TEST_CASE("as many readings as unknowns give error bars only if their noise is stated") {
+  const pj::Report report = with_few_readings(2, 0);
+  CHECK((std::isinf(report.unknowns[0].standard_error) && std::isinf(report.error)));
+  CHECK_THAT(report.unknowns[0].value, WithinRel(7.8e8, 0.01));
+  CHECK_THAT(doubts(report), says("term 'readings' has too few readings"));
+  CHECK(with_few_readings(2, 0, 0.2).unknowns[0].standard_error < 0.01 * 7.8e8);
+}
+
 TEST_CASE("unknowns that the readings cannot tell apart are named") {
   const double sigma = GENERATE(0.0, 10.0);
   const double share = GENERATE(0.0, 1.0);

@@ -104,11 +104,15 @@ TEST_CASE("a run that is interrupted within a pass resumes to the same bits") {
   std::atomic<long> calls = 0;
   long fatal = 0;
   const auto solve = [&](bool resume) {
+    calls = -1;
     const Formula source = [&](Point /*at*/) {
-      if (++calls == fatal) std::raise(SIGTERM);
+      if (calls >= 0 && ++calls == fatal) std::raise(SIGTERM);
       return 0.0;
     };
-    return pj::solve_adaptive(problem(marches, source), within(1e-8),
+    const auto count_from_here = [&](pj::Training& training) {  // past the scan of the source
+      if (training.step() == 0) calls = 0;
+    };
+    return pj::solve_adaptive(problem(marches, source), within(1e-8), count_from_here,
                               pj::io::Checkpoint{.path = file.path, .resume = resume});
   };
   const auto whole = solve(false);
@@ -118,6 +122,7 @@ TEST_CASE("a run that is interrupted within a pass resumes to the same bits") {
   pj::clear_interrupt();
   CHECK(cut.report.reason == pj::Stop::requested);
   CHECK(cut.report.steps < whole.report.steps);
+  fatal = 0;
   CHECK(solve(true).field.predict(probes) == whole.field.predict(probes));
 }
 

@@ -87,8 +87,8 @@ TEST_CASE("solve agrees with regression on the closed form, however long it runs
     CHECK(std::abs(report.unknowns.at(0).value - k) < 0.15 * error);
     CHECK_THAT(report.unknowns.at(0).standard_error, WithinRel(error, 0.02));
     const double actual = pj::relative_l2(net.predict(reaction.times), reaction.exact);
-    CHECK((actual < 2 * report.error && report.error < 0.02));
-    CHECK(report.error > error / k);
+    CHECK(actual < 3 * report.error);
+    CHECK_THAT(report.error, WithinRel(error / k, 0.05));
     REQUIRE(report.warnings.size() == 1);
     CHECK_THAT(report.warnings[0], says("noise limits unknown 'k'"));
   }
@@ -111,6 +111,25 @@ TEST_CASE("the 95% interval of solve covers the truth", "[long]") {
   CHECK(covered >= 180);
   CHECK(covered <= 198);
   CHECK_THAT(noise, WithinRel(5, 0.05));
+}
+
+TEST_CASE("solve widens its error bars for few readings, and has none for too few", "[long]") {
+  const auto report_of = [](pj::Index count) {
+    Reaction reaction(0, 0, count);
+    for (pj::Index i = 0; i < count; ++i) reaction.readings(i) += i % 2 == 0 ? 1 : -1;
+    reaction.sigmas.setOnes();
+    const auto [k, error] = reaction.regression();
+    const double squares = (reaction.readings - reaction.values(k)).squaredNorm();
+    return std::pair(
+        pj::solve(reaction.problem({"k", 1e8}, false), patiently(), at_most(300)).report,
+        error * std::sqrt(squares / static_cast<double>(count - 1)));
+  };
+  constexpr double student = 3.182;  // the 97.5% quantile for three degrees of freedom
+  const auto [few, plain] = report_of(4);
+  CHECK_THAT(1.96 * few.unknowns.at(0).standard_error, WithinRel(student * plain, 0.05));
+  const pj::Report one = report_of(1).first;
+  CHECK((std::isinf(one.unknowns.at(0).standard_error) && std::isinf(one.error)));
+  CHECK_THAT(one.warnings.at(0), says("too few readings"));
 }
 
 TEST_CASE("solve warns of a model that does not suit the readings", "[long]") {

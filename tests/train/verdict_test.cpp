@@ -105,6 +105,18 @@ TEST_CASE("solve warns of a wrong answer whose loss is low") {
   CHECK_THAT(narrow.warning, says("term 'ode' is the furthest"));
 }
 
+TEST_CASE("solve does not miss a pulse of a millionth of the span") {
+  const double start = GENERATE(0.1234, 0.77);
+  const auto passed = [=](pj::Point at) { return std::clamp((at[x] - start) / 1e-6, 0.0, 1.0); };
+  const Result result =
+      solve({.equation = {.b = 1},
+             .source = [=](pj::Point at) { return passed(at) > 0 && passed(at) < 1 ? 1e6 : 0; },
+             .exact = [=](pj::Point at) { return 1 + passed(at); }},
+            25);
+  CHECK(result.report.error > result.error / 10);
+  CHECK_THAT(result.warning, says("may be wrong"));
+}
+
 TEST_CASE("solve names a problem that has no unique answer") {
   Case slopes = half_wave(1, 0);
   slopes.condition = {.b = 1};

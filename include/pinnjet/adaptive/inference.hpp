@@ -18,7 +18,7 @@ struct Inferred {
   Trust trust{};
   Posterior posterior{};
   Index unexplained = -1;  // a term whose residuals are more than noise
-  double excess = 0;       // and how many times
+  double excess = 0;       // and how many times; infinite if they cannot tell their noise
 };
 
 class Inference {
@@ -48,8 +48,15 @@ class Inference {
     fit_.system->trust = inferred.trust = trust_;
     fit_.system->equilibrate(fit_.scales);
     fit_.system->factor();
-    inferred.posterior = posterior_of(fit_);
+    inferred.posterior = posterior_of(fit_, readings_);
     for (const Readings& own : readings_) {
+      const std::size_t unknowns = setting_.survey.maps.size();
+      if (!own.has_noise() && unknowns > 0 && !trust_.is_open) {
+        for (std::size_t k = 0; k < unknowns; ++k)
+          inferred.posterior.covariance[k * (unknowns + 1)] = infinity;
+        inferred.unexplained = own.term - setting_.survey.terms.data();
+        inferred.excess = infinity;
+      }
       const bool given = own.term->spec.noise.size() > 0;
       if (!given && own.count() < 20) continue;
       const double excess = own.spread() / (given ? 1 : own.scatter(setting_.survey.bounds));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/adaptive/resolver.hpp>
+#include <pinnjet/core/student.hpp>
 
 #include <vector>
 
@@ -20,11 +21,15 @@ struct Readings {
   double count() const { return static_cast<double>(residuals.size()); }
   double squares() const { return dot(residuals, residuals); }
 
+  double spare() const { return count() - freedom; }
+  bool is_stated() const { return term->spec.noise.size() > 0; }
+  bool has_noise() const { return is_stated() || spare() >= least_freedom; }
+
   /// The most by which two estimates of the noise may differ. Chance alone moves one by 1/√(2n).
   double chance() const { return 1.2 + 3 / std::sqrt(count()); }
 
   /// The noise, if the model is right.
-  double spread() const { return std::sqrt(squares() / std::max(count() - freedom, 1.0)); }
+  double spread() const { return std::sqrt(squares() / std::max(spare(), least_freedom)); }
 
   /// The noise, even if it is not: a model's error is much the same at neighbouring points.
   double scatter(const Bounds& whole) const {
@@ -68,36 +73,42 @@ inline std::vector<Readings> readings_of(const System& system) {
   return all;
 }
 
-/// The trace of the map from readings to fitted values, from its effect on a few random signs.
+/// The trace of the map from readings to fitted values, from its effect on random signs. Each
+/// reading joins one of a few probes, so the trace is exact for few readings.
 inline void measure_freedom(System& system, std::vector<Readings>& all) {
   constexpr int probes = 8;
   Random random;
-  double total = 0, count = 0;
+  double total = 0;
   for (int probe = 0; probe < probes; ++probe) {
     Numbers signs(system.size());
+    Index position = 0;
     for (const Readings& own : all) {
-      for (const Index row : own.rows) signs[row] = random.below(2) == 0 ? 1 : -1;
+      for (const Index row : own.rows) {
+        if (position++ % probes == probe) signs[row] = random.below(2) == 0 ? 1 : -1;
+      }
     }
+    if (position <= probe) break;
     const Numbers fitted = system.apply(system.solve(system.transposed(signs)));
     for (Readings& own : all) {
-      for (const Index row : own.rows) own.freedom += signs[row] * fitted[row] / probes;
+      for (const Index row : own.rows) own.freedom += signs[row] * fitted[row];
     }
   }
-  for (const Readings& own : all) total += own.freedom, count += own.count();
+  for (Readings& own : all) total += own.freedom = std::max(own.freedom, 0.0);
   // If only the unknowns are free, their number is exact.
   const auto unknowns = static_cast<double>(system.survey.maps.size());
   for (Readings& own : all) {
-    if (total < 2 * unknowns + 1) own.freedom = unknowns * own.count() / count;
+    if (total > 0 && total < 2 * unknowns + 1) own.freedom *= unknowns / total;
   }
 }
 
-/// The errors that noise leaves, to first order. What a prior hides counts as noise too.
+/// The errors that noise leaves, to first order. What a prior hides counts as noise too, and noise
+/// that is estimated from few readings counts for more.
 struct Posterior {
   Numbers outputs{};     // as root mean squares
   Numbers covariance{};  // of the unknowns' values, row by row
 };
 
-inline Posterior posterior_of(const Fit& fit) {
+inline Posterior posterior_of(const Fit& fit, const std::vector<Readings>& readings) {
   System& system = *fit.system;
   const Mosaic& mosaic = *fit.mosaic;
   std::vector<Index> random_rows;
@@ -106,11 +117,16 @@ inline Posterior posterior_of(const Fit& fit) {
       random_rows.push_back(system.first_row(g) + i);
     }
   }
+  Numbers deviations(system.size(), system.deviation);
+  for (const Readings& own : readings) {
+    if (own.is_stated() || !own.has_noise()) continue;
+    for (const Index row : own.rows) deviations[row] *= student_factor(own.spare());
+  }
   Random random;
   Norms norms(mosaic.outputs());
   for (int draw = 0; draw < 16; ++draw) {
     Numbers noise(system.size());
-    for (const Index row : random_rows) noise[row] = system.deviation * random.normal();
+    for (const Index row : random_rows) noise[row] = deviations[row] * random.normal();
     norms.add(mosaic, system.groups, system.solve(system.transposed(noise)), &mosaic.bounds());
   }
   Posterior posterior;
@@ -119,11 +135,10 @@ inline Posterior posterior_of(const Fit& fit) {
   std::vector<Numbers> influences;  // of each such row on each unknown
   for (Index k = 0; k < std::ssize(mosaic.thetas()); ++k) {
     Numbers load(mosaic.weights.size());
-    load[mosaic.starts.back() + k] =
-        system.deviation * system.survey.maps[k](mosaic.thetas()[k]).second;
+    load[mosaic.starts.back() + k] = system.survey.maps[k](mosaic.thetas()[k]).second;
     const Numbers image = system.apply(system.solve(load));
     Numbers& own = influences.emplace_back();
-    for (const Index row : random_rows) own.push_back(image[row]);
+    for (const Index row : random_rows) own.push_back(image[row] * deviations[row]);
   }
   for (const Numbers& a : influences) {
     for (const Numbers& b : influences) posterior.covariance.push_back(dot(a, b));

@@ -6,6 +6,7 @@
 #include <pinnjet/adaptive/field.hpp>
 #include <pinnjet/adaptive/storage.hpp>
 #include <pinnjet/adaptive/verdict.hpp>
+#include <pinnjet/train/condition_review.hpp>
 #include <pinnjet/train/loop.hpp>
 #include <pinnjet/train/solve_options.hpp>
 
@@ -293,8 +294,16 @@ class Run final : public LossBase, public Stepper {
     passes_->check();
     report.error = error();
     report_inference(survey_, passes_->standing, *unknowns_, report);
+    const auto predict = [this](const Matrix& at) {
+      std::vector<Place> places;
+      for (Index i = 0; i < at.rows(); ++i) places.push_back(row_of(at, i));
+      return slabs().at(places);
+    };
+    std::string warning = review_conditions(
+        equations_, *this, predict, report,
+        verdict(survey_, passes_->standing, *unknowns_, options_.tolerance, report.reason));
     report.seconds = crew_.elapsed();
-    return verdict(survey_, passes_->standing, *unknowns_, options_.tolerance, report.reason);
+    return warning;
   }
 
   /// A sum in which all ranks but the first give zeros.

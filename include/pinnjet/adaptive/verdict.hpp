@@ -49,9 +49,12 @@ PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& st
   }
   bool drifts = false;
   for (int j = 0; j < survey.outputs; ++j) drifts = drifts || survey.drifts(j);
-  if (standing.has_free() && (standing.misfit < 1e-5 || drifts)) {
-    const auto outputs = standing.is_free.begin() + survey.outputs;
-    const bool others = std::find(standing.is_free.begin(), outputs, 0) != outputs;
+  const auto outputs = standing.is_free.begin() + survey.outputs;
+  const bool others = std::find(standing.is_free.begin(), outputs, 0) != outputs;
+  // Beside outputs that have run away, any change of another goes unnoticed.
+  constexpr double astray = 0.1;
+  const bool is_answer = standing.misfit < 1e-5 && (!others || standing.error < astray);
+  if (standing.has_free() && (is_answer || drifts)) {
     return text("the problem has no unique solution: ", free_parts(survey, standing, unknowns),
                 " can change while every residual stays all but zero; add the boundary or initial "
                 "condition that is missing, or a value that fixes a constant",
@@ -60,7 +63,9 @@ PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& st
                     : "");
   }
   const Inferred& inferred = standing.inferred;
-  if (inferred.unexplained >= 0 && standing.error < infinity) {
+  if (inferred.excess == infinity && standing.error <= std::max(1e-3, tolerance))
+    return too_few_readings(survey.terms[inferred.unexplained].spec.who());
+  if (inferred.unexplained >= 0 && inferred.excess < infinity && standing.error < infinity) {
     return text("the answer may be wrong: the residuals of ",
                 survey.terms[inferred.unexplained].spec.who(), " are ",
                 std::round(10 * inferred.excess) / 10,
@@ -68,7 +73,7 @@ PINNJET_COLD inline std::string verdict(const Survey& survey, const Standing& st
                 "conditions and the noise, or try another guess");
   }
   if (standing.whole_error() <= std::max(1e-3, tolerance)) return "";
-  if (!standing.has_free() && standing.noise_error > standing.error) {
+  if (!standing.has_free() && standing.noise_error > standing.error && inferred.excess < infinity) {
     const bool is_lost = standing.noisiest >= survey.outputs && standing.noise_error > 0.5;
     return text(is_lost ? "the readings do not determine " : "the readings' noise limits ",
                 part_name(survey, unknowns, standing.noisiest), ": its relative standard error is ",
@@ -128,6 +133,7 @@ PINNJET_COLD inline void report_inference(const Survey& survey, const Standing& 
     const Matrix& given = term.spec.noise;
     const Index size = given.size() > 0 ? given.size() : term.count;
     const double* const sigmas = given.size() > 0 ? given.data() : estimated;
+    if (given.size() == 0 && standing.inferred.excess == infinity) continue;
     for (TermLoss& loss : report.terms) {
       if (term.kind != Subject::readings || loss.name != term.spec.name) continue;
       loss.noise = std::sqrt(dot(sigmas, sigmas, size) / static_cast<double>(size));

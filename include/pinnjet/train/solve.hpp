@@ -2,6 +2,8 @@
 #pragma once
 
 #include <pinnjet/optim/broyden.hpp>
+#include <pinnjet/train/condition_review.hpp>
+#include <pinnjet/train/solve_features.hpp>
 #include <pinnjet/train/solve_field.hpp>
 #include <pinnjet/train/solve_guess.hpp>
 #include <pinnjet/train/solve_noise.hpp>
@@ -88,6 +90,8 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   variations.deadline = budget.for_steps();
   const std::vector<double> steepness_at_start =
       prepare_network(net, shape, variations, options, has_unknowns);
+  variations.deadline = {};
+  if constexpr (std::same_as<B, Cpu>) variations.features = find_features(net, shape, variations);
   variations.deadline = budget.for_all();
 
   const std::unique_ptr<Loss<double, B>> made = make_loss(net, [&](TermSpec& spec) {
@@ -116,6 +120,13 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   if (shape.has_energy) remedies.emplace_back("higher weights on the conditions");
   if (!call.is_fallback && shape.suits_boxes()) remedies.emplace_back("solve_adaptive");
   Referee<B> referee(loss.unknowns(), verdict, upgrade, budget, options.tolerance, remedies);
+  referee.review = [&]([[maybe_unused]] Report& report, std::string warning) {
+    if constexpr (std::same_as<B, Cpu>) {
+      const auto predict = [&](const Matrix& at) { return net.predict(at, variations.compute); };
+      warning = review_conditions(variations.equations, loss, predict, report, std::move(warning));
+    }
+    return warning;
+  };
   const TrainOptions limits{.steps = unlimited,
                             .seconds = options.seconds,
                             .seed = options.seed,

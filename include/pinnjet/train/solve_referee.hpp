@@ -30,13 +30,17 @@ class Referee {
         tolerance_(tolerance),
         remedies_(std::move(remedies)) {}
 
+  /// Has the last word on a report and its warning.
+  std::function<std::string(Report&, std::string)> review;
+
   void start(Training& training) {
     charge(training, budget_.elapsed());
-    attach(training, {[this, &training](Report& report) { return judge(training, report); },
-                      [this, &training](const State& saved) {
-                        return upgrade_(with_smoothness(saved, training.save()));
-                      },
-                      [this, &training] { return budget_.is_late(training); }});
+    attach(training,
+           {[this, &training](Report& report) { return review(report, judge(training, report)); },
+            [this, &training](const State& saved) {
+              return upgrade_(with_smoothness(saved, training.save()));
+            },
+            [this, &training] { return budget_.is_late(training); }});
   }
 
   Verdict examine(const Training& training) const { return examine_(training, Verdict::alarm); }

@@ -5,6 +5,7 @@
 // row is scaled here by its reading's own variance. The rest is the slack of the equations.
 #pragma once
 
+#include <pinnjet/core/student.hpp>
 #include <pinnjet/train/solve_linearisation.hpp>
 #include <pinnjet/train/solve_noise.hpp>
 
@@ -57,7 +58,8 @@ class Statistics {
     Response all;
     for (const Observed& term : terms_) {
       const Matrix change = change_of(term, v);
-      const Matrix noisy = change.cwiseProduct(term.roots).cwiseProduct(term.noise);
+      const Matrix noisy =
+          term.widening() * change.cwiseProduct(term.roots).cwiseProduct(term.noise);
       const Index first = all.noisy.size();
       all.weighed.conservativeResize(first + change.size());
       all.noisy.conservativeResize(first + change.size());
@@ -74,7 +76,7 @@ class Statistics {
     std::vector<std::optional<double>> all(loss().terms().size());
     for (const Observed& term : terms_) {
       if (term.k == smoothness_term(loss())) continue;
-      if (!term.readings.is_stated() && term.spare < 0.5) continue;
+      if (!term.has_noise()) continue;
       all[term.k] = term.noise.norm() / std::sqrt(static_cast<double>(term.noise.size()));
     }
     return all;
@@ -109,9 +111,7 @@ class Statistics {
   /// Of a term whose readings the fit can all meet, whatever their noise.
   std::string unknown_noise() const {
     for (const Observed& term : terms_) {
-      if (term.readings.is_stated() || term.spare >= 0.5) continue;
-      return text(loss().points(term.k).spec().who(), " has too few readings to estimate their ",
-                  "noise, so they count as exact; state it with noise(...)");
+      if (!term.has_noise()) return too_few_readings(loss().points(term.k).spec().who());
     }
     return "";
   }
@@ -133,6 +133,11 @@ class Statistics {
     Matrix roots{};    // an entry of the loss's vector over its misfit
     Matrix noise{};    // stated or estimated
     double spare = 0;  // the number of readings, less the degrees of freedom that they fix
+
+    bool has_noise() const { return readings.is_stated() || spare >= least_freedom; }
+    double widening() const {
+      return readings.is_stated() || !has_noise() ? 1 : student_factor(spare);
+    }
   };
 
   Loss<double, B>& loss() const { return linear_.loss(); }
@@ -156,8 +161,8 @@ class Statistics {
     term.noise = readings.is_stated() ? readings.noise : Matrix::Zero(points, size / points);
     for (Index e = 0; !readings.is_stated() && e < term.noise.cols(); ++e) {
       const auto roots = term.roots.col(e).array();
-      const double spare =
-          std::max(term.spare, 0.5) * static_cast<double>((roots > 0).count()) / readings.count();
+      const double spare = std::max(term.spare, least_freedom) *
+                           static_cast<double>((roots > 0).count()) / readings.count();
       const double squares = (roots * readings.misfits.col(e).array()).square().sum();
       term.noise.col(e) = (roots > 0).select(std::sqrt(squares / spare) / roots, 0);
     }

@@ -1,6 +1,7 @@
 // What an answer of `solve` leaves of each equation on fresh points, and a loss in those units.
 #pragma once
 
+#include <pinnjet/pde/lattice.hpp>
 #include <pinnjet/train/solve_noise.hpp>
 #include <pinnjet/train/solve_plan.hpp>
 #include <pinnjet/train/solve_variation.hpp>
@@ -115,7 +116,8 @@ class Survey {
     const auto unchanged = [](int /*k*/, TermSpec& /*spec*/) {};
     const auto given = variations.make(net, seed, unchanged);
     Loss<double, B>& loss = *given->loss;
-    for (int k = 0; k < loss.sampled_terms(); ++k) measure(*given, k, density);
+    for (int k = 0; k < loss.sampled_terms(); ++k)
+      measure(*given, k, density, variations.features.empty() ? Points() : variations.features[k]);
     const auto resample = [this](int k, TermSpec& spec) {
       if (spec.reduction != Reduction::squares || is_reading(spec)) return;
       spec.sampler = samples_[k].points;
@@ -136,7 +138,8 @@ class Survey {
   using Table = std::vector<std::vector<double>>;  // by term, then by equation
 
   /// What is left is the mean square on the term's own points, or on many others if that is more.
-  PINNJET_COLD void measure(Variation<B>& given, int k, Index density) {
+  /// Points on the data's narrow features count by what they stand for.
+  PINNJET_COLD void measure(Variation<B>& given, int k, Index density, const Points& features) {
     Loss<double, B>& loss = *given.loss;
     const TermPoints& term = loss.points(k);
     samples_.emplace_back();
@@ -160,7 +163,13 @@ class Survey {
     const Matrix own = term.table_for(term.points());
     const Matrix r = loss.residuals(k, table);
     std::vector<double>& left = left_.emplace_back(mean_squares(loss.residuals(k, own), own));
-    const std::vector<double> fresh = mean_squares(r, table);
+    std::vector<double> fresh = mean_squares(r, table);
+    if (features.size() > 0) {
+      const Matrix narrow = term.table_for(features);
+      const std::vector<double> more = mean_squares(loss.residuals(k, narrow), narrow);
+      const double share = static_cast<double>(features.size()) / scan::finest_lattice;
+      for (std::size_t e = 0; e < fresh.size(); ++e) fresh[e] += share * more[e];
+    }
     for (std::size_t e = 0; e < left.size(); ++e) {
       if (!is_finite(fresh[e]) || fresh[e] > left[e]) left[e] = fresh[e];
     }

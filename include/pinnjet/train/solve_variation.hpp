@@ -3,6 +3,7 @@
 
 #include <pinnjet/nn/composite.hpp>
 #include <pinnjet/nn/mlp.hpp>
+#include <pinnjet/pde/equations.hpp>
 #include <pinnjet/pde/loss.hpp>
 
 #include <algorithm>
@@ -176,6 +177,7 @@ class Variations {
   Variations(const Problem<Terms...>& problem, const UnknownSet& unknowns, const Compute& where)
       : compute(where) {
     std::apply([&](const Terms&... term) { specs_ = {&term.spec()...}; }, problem.terms());
+    if constexpr (std::same_as<B, Cpu>) equations = equations_of(problem);
     fill_ = [this, &problem, &unknowns, where](Variation<B>& made, const Edit& edit,
                                                std::uint64_t seed, Index most) {
       int k = 0;
@@ -215,6 +217,9 @@ class Variations {
   Variations& operator=(const Variations&) = delete;
 
   Compute compute;
+  /// To call on the host. There are none for a device, where a residual may hold its pointers.
+  std::vector<Equations> equations;
+  std::vector<Points> features;  // of the data of each of those
   double smoothness_noise = 1;
   Index most_points = std::numeric_limits<Index>::max();
   Deadline deadline;

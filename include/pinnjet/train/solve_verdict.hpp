@@ -85,6 +85,12 @@ class Examination {
     Verdict verdict{.noise = statistics_->noise()};
     judge(verdict, worst, output, alarm);
     const std::string loose = estimate_unknowns(verdict);
+    const std::string unmeasured = statistics_->unknown_noise();
+    if (!unmeasured.empty() && !verdict.standard_errors.empty()) {
+      std::fill(verdict.standard_errors.begin(), verdict.standard_errors.end(), infinity);
+      verdict.error = infinity;
+      if (verdict.doubt.empty()) verdict.doubt = unmeasured;
+    }
     if (!loose.empty() && !verdict.curable) {
       const bool many = loose.find("', '") != std::string::npos;
       verdict.doubt = text("the terms do not determine unknown", many ? "s " : " ", loose,
@@ -102,7 +108,7 @@ class Examination {
     bool free = false;
     typename Statistics<B>::Response response{};
 
-    double size() const { return std::hypot(slack, 2 * noise); }
+    double size() const { return std::hypot(slack, noise); }
   };
 
   PINNJET_COLD void judge(Verdict& verdict, const Reach& worst, int output, double alarm) {
@@ -126,18 +132,14 @@ class Examination {
       verdict.doubt = text(estimate, ", and ", survey_.furthest, " is the furthest from being met");
       return;
     }
-    if (2 * worst.noise > worst.slack)
-      verdict.noisiest = net_.outputs() == 1 ? "the solution" : what;
+    if (worst.noise > worst.slack) verdict.noisiest = net_.outputs() == 1 ? "the solution" : what;
     const double remaining = worst.noise > worst.slack ? statistics_->remaining() : 0;
     verdict.curable = remaining > 0.01;
     verdict.doubt = statistics_->misfit(Verdict::alarm);
     if (!verdict.doubt.empty()) {
       verdict.error = infinity;
-
     } else if (remaining > 1 && worst.size() > alarm) {
       verdict.doubt = "the fit to the readings has not settled";
-    } else if (!loss().unknowns().thetas.empty()) {
-      verdict.doubt = statistics_->unknown_noise();
     }
   }
 
@@ -200,7 +202,7 @@ class Examination {
       const bool determined = !reach.free && reach.slack <= bar && is_finite(error);
       if (!determined) loose += text(loose.empty() ? "'" : ", '", unknowns.declared[k].name, "'");
       verdict.standard_errors.push_back(determined ? error * unit : infinity);
-      const double relative = 2 * reach.noise / std::max(std::abs(value) / unit, 1e-3);
+      const double relative = reach.noise / std::max(std::abs(value) / unit, 1e-3);
       if (determined && relative > verdict.error) {
         verdict.error = relative;
         verdict.noisiest = text("unknown '", unknowns.declared[k].name, "'");

@@ -65,7 +65,8 @@ inline void add_surface(Solid& to, const Shape& own, const Shape& other,
     step.push_back(1e-9 * std::min(a.max[j] - a.min[j], b.max[j] - b.min[j]));
   }
   add_cut(to.surface, a.surface, [=](const double*, double* x, double* normal) {
-    std::vector<double> near(step.size());
+    thread_local std::vector<double> near;  // kept, since a scan places millions of points
+    near.resize(step.size());
     const auto holds = [&](double side) {
       for (std::size_t j = 0; j < near.size(); ++j) {
         near[j] = x[j] + side * normal[j] * (step[j] + 1e-14 * std::abs(x[j]));

@@ -52,12 +52,16 @@ class Chart {
       if (lower == upper) std::fill_n(x, count, lower);
       if (normals > 0) std::fill_n(&points.normals(0, a), count, normal_[a]);
     }
-    for (Index i = 0; !patch_.is_box && i < count; ++i) {
-      Triple own{}, x{}, normal{};
-      for (int k = 0; k < parameters(); ++k) own[k] = u(i, k);
-      inside[i] = static_cast<char>(place(own, x, normal));
-      for (int a = 0; a < dimension_; ++a) points.coordinates(i, a) = x[a];
-      for (int a = 0; a < normals; ++a) points.normals(i, a) = normal[a];
+    for (Index first = 0; !patch_.is_box && first < count; first += stretch) {
+      const Index end = std::min(first + stretch, count);
+      if (parameters() == 1 && place_straight(u, first, end, points, inside)) continue;
+      for (Index i = first; i < end; ++i) {
+        Triple own{}, x{}, normal{};
+        for (int k = 0; k < parameters(); ++k) own[k] = u(i, k);
+        inside[i] = static_cast<char>(place(own, x, normal));
+        for (int a = 0; a < dimension_; ++a) points.coordinates(i, a) = x[a];
+        for (int a = 0; a < normals; ++a) points.normals(i, a) = normal[a];
+      }
     }
   }
 
@@ -82,6 +86,36 @@ class Chart {
   }
 
  private:
+  static constexpr Index stretch = 64;
+
+  /// A cut edge is slow to map. Where some close points of it are on a straight line that is kept
+  /// whole, or cut away whole, three of them tell the rest.
+  bool place_straight(const Matrix& u, Index first, Index end, Points& points,
+                      std::vector<char>& inside) const {
+    constexpr double close = 1e-3, rounding = 1e-15;
+    const auto [least, most] = std::minmax_element(&u(first), &u(first) + (end - first));
+    const double length = *most - *least;
+    if (!(length > 0 && length < close)) return false;
+    std::array<Triple, 3> x{}, normal{};
+    int kept = 0;
+    for (int i = 0; i < 3; ++i) kept += place({*least + i * length / 2}, x[i], normal[i]) ? 1 : 0;
+    bool is_straight = kept == 3 && normal[0] == normal[1] && normal[1] == normal[2];
+    for (int a = 0; a < dimension_; ++a) {
+      is_straight = is_straight && std::abs(x[0][a] - 2 * x[1][a] + x[2][a]) <=
+                                       rounding * (std::abs(lower_[a]) + std::abs(upper_[a]));
+    }
+    if (kept > 0 && !is_straight) return false;
+    std::fill(inside.begin() + first, inside.begin() + end, static_cast<char>(kept > 0));
+    for (int a = 0; a < dimension_; ++a) {
+      const double slope = (x[2][a] - x[0][a]) / length;
+      for (Index i = first; i < end; ++i)
+        points.coordinates(i, a) = x[0][a] + (u(i) - *least) * slope;
+      if (points.normals.cols() > 0)
+        std::fill_n(&points.normals(first, a), end - first, normal[0][a]);
+    }
+    return true;
+  }
+
   geo::Patch patch_;
   int dimension_;
   Triple lower_{}, upper_{}, normal_{};  // of a box or its face

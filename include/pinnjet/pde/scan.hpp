@@ -12,6 +12,9 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <span>
+#include <thread>
+#include <utility>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA {
@@ -52,7 +55,7 @@ class Scanner {
 
   ScanResult operator()(const ScannedFunction& function, double share) const {
     ScanResult result{{}, std::vector<double>(function.columns)};
-    std::vector<Job> jobs(jobs_in_round);
+    std::vector<Job> jobs(3 * jobs_in_round);
     const std::vector<scan::Lattice> lattices = scan::lattices_for(function.parameters, share);
     for (const scan::Lattice& lattice : lattices) {
       Found found{.variations = std::vector<double>(function.columns)};
@@ -79,7 +82,7 @@ class Scanner {
  private:
   static constexpr Index stencil = 9;
   static constexpr Index window = 16;  // stencils in a row, of which the roughest is kept
-  static constexpr Index job_size = 2048, jobs_in_round = 32;  // so that a round stays in cache
+  static constexpr Index job_size = 2048, jobs_in_round = 12;  // so that a round stays in cache
   static constexpr double least_height = 1e-6;  // above the noise of data in single precision
   static constexpr double rounding = 1e-12;     // what an eighth difference makes of a few ulps
   static constexpr double slow_decay = 0.25;    // a sine with nine points a period has this ratio
@@ -97,29 +100,29 @@ class Scanner {
     Found found;
   };
 
+  /// Three rounds are in hand at once. While the caller's thread runs the user's functions on one,
+  /// the others place the next and analyse the last.
   void sweep(const ScannedFunction& function, std::vector<scan::Run> runs, std::vector<Job>& jobs,
              Found& found) const {
-    for (auto run = runs.begin(); run != runs.end() && !is_late_();) {
-      Index count = 0;
-      for (; count < jobs_in_round && run != runs.end(); ++count) {
-        jobs[count].runs.clear();
-        for (Index room = job_size; room > 2 * stencil && run != runs.end();) {
-          const Index taken = run->count > room + stencil ? room : run->count;
-          jobs[count].runs.push_back({run->start, run->step, taken});
-          room -= taken;
-          const Index passed = taken - (stencil - 1);  // the rest overlaps what was taken
-          if (taken < run->count) {
-            *run = {run->at(passed), run->step, run->count - passed};
-          } else {
-            ++run;
-          }
-        }
-      }
-      share(count, [&](Index j) { place(function, jobs[j]); });
-      for (Index j = 0; j < count; ++j) function.tabulate(jobs[j].samples);
-      share(count, [&](Index j) { analyse(function, jobs[j]); });
-      for (Index j = 0; j < count; ++j) {
-        const Found& own = jobs[j].found;
+    auto run = runs.begin();
+    std::span<Job> placed, tabulated;
+    for (Index round = 0;
+         (run != runs.end() || !placed.empty() || !tabulated.empty()) && !is_late_(); ++round) {
+      Job* const first = &jobs[round % 3 * jobs_in_round];
+      std::size_t count = 0;
+      for (; count < jobs_in_round && run != runs.end(); ++count)
+        first[count].runs = take(run, runs.end());
+      const std::span<Job> next(first, count);
+      overlap(
+          [&] {
+            for (Job& job : placed) function.tabulate(job.samples);
+          },
+          next.size() + tabulated.size(),
+          [&](std::size_t j) {
+            j < count ? place(function, next[j]) : analyse(function, tabulated[j - count]);
+          });
+      for (const Job& job : std::exchange(tabulated, std::exchange(placed, next))) {
+        const Found& own = job.found;
         found.hits.insert(found.hits.end(), own.hits.begin(), own.hits.end());
         found.left_over.insert(found.left_over.end(), own.left_over.begin(), own.left_over.end());
         for (int c = 0; c < function.columns; ++c) found.variations[c] += own.variations[c];
@@ -127,11 +130,34 @@ class Scanner {
     }
   }
 
-  void share(Index jobs, const std::function<void(Index)>& work) const {
-    std::atomic<Index> next = 0;
-    cpu_.on_workers([&](int /*worker*/) {
-      for (Index job = next++; job < jobs; job = next++) work(job);
+  /// The runs of one job. What is left of the last one overlaps it by a stencil.
+  static std::vector<scan::Run> take(std::vector<scan::Run>::iterator& run,
+                                     std::vector<scan::Run>::iterator end) {
+    std::vector<scan::Run> own;
+    for (Index room = job_size; room > 2 * stencil && run != end;) {
+      const Index taken = run->count > room + stencil ? room : run->count;
+      own.push_back({run->start, run->step, taken});
+      room -= taken;
+      const Index passed = taken - (stencil - 1);
+      if (taken < run->count) {
+        *run = {run->at(passed), run->step, run->count - passed};
+      } else {
+        ++run;
+      }
+    }
+    return own;
+  }
+
+  /// Runs `serial` on this thread, and the jobs on any.
+  void overlap(const std::function<void()>& serial, std::size_t jobs,
+               const std::function<void(std::size_t)>& work) const {
+    std::atomic<std::size_t> next = 0;
+    bool is_done = false;
+    cpu_.on_workers([&, caller = std::this_thread::get_id()](int /*worker*/) {
+      if (std::this_thread::get_id() == caller && !std::exchange(is_done, true)) serial();
+      for (std::size_t job = next++; job < jobs; job = next++) work(job);
     });
+    if (!is_done) serial();
   }
 
   static void place(const ScannedFunction& function, Job& job) {

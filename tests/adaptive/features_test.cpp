@@ -131,6 +131,66 @@ TEST_CASE("a thin strip heats a plate", "[long]") {
         square, kink, 1e-4);
 }
 
+struct Poisson {
+  using Needs = pj::Partials<pj::Laplacian<0, 1, 2>>;
+  auto operator()(const auto& at, const auto& u) const { return pj::laplacian(u) + at.data(); }
+};
+
+TEST_CASE("a ball of four millionths of a cube heats it", "[long]") {
+  const pj::Box cube({0, 0, 0}, {1, 1, 1});
+  const double radius = 0.01;
+  const auto distance = [](Point at) {
+    return std::hypot(at[0] - 0.37, at[1] - 0.61, at[2] - 0.45);
+  };
+  const Formula green = [=](Point at) {
+    const double r = distance(at) / radius;
+    return (r < 1 ? 1.5 - r * r / 2 : 1 / r) / radius;
+  };
+  const Formula source = [=](Point at) {
+    return distance(at) < radius ? 3 / std::pow(radius, 3) : 0;
+  };
+  const auto one_pass = [](pj::Training& training) {
+    if (training.step() > 0) training.stop();
+  };
+  const auto [field, report] = pj::solve_adaptive(
+      pj::Problem(pj::interior("pde", pj::sobol(cube, 256), Poisson{}).with_data(source),
+                  pj::dirichlet("walls", pj::sobol(cube.boundary(), 128), green)),
+      within(1e-4), one_pass);
+  CHECK(error_of(field, cube - pj::Ball({0.37, 0.61, 0.45}, 0.05), green) < 3e-4);
+  CHECK(error_of(field, cube, green) < 10 * report.error);
+}
+
+struct Bending {
+  using Needs = pj::Partials<D<x, x, x, x>, D<x, x, y, y>, D<y, y, y, y>>;
+  auto operator()(const auto& at, const auto& u) const {
+    return d<x, x, x, x>(u) + 2 * d<x, x, y, y>(u) + d<y, y, y, y>(u) - at.data();
+  }
+};
+
+TEST_CASE("a plate bears all of a small load", "[long]") {
+  const double width = 0.01;
+  const Formula load = [=](Point at) {
+    return TopHat{0.4, width}(at[x]) * TopHat{0.57, width}(at[y]);
+  };
+  const auto factor = [=](int n, double start, double s) {
+    const double k = n * pi<>;
+    return 2 * sin(k * s) * (std::cos(k * start) - std::cos(k * (start + width))) / (k * width);
+  };
+  double navier = 0;
+  for (int m = 1; m < 400; ++m) {
+    for (int n = 1; n < 400; ++n)
+      navier +=
+          factor(m, 0.4, 0.7) * factor(n, 0.57, 0.3) / std::pow(pi<> * pi<> * (m * m + n * n), 2);
+  }
+  const auto edge = pj::grid(square.boundary(), 64);
+  const auto [field, report] = pj::solve_adaptive(
+      pj::Problem(pj::interior("plate", pj::sobol(square, 256), Bending{}).with_data(load),
+                  pj::dirichlet("edge", edge, 0.0),
+                  pj::condition("moment", edge, Operator{laplace}).with_data(0.0)),
+      within(1e-5));
+  CHECK_THAT(field.predict(pj::Matrix{{0.7, 0.3}})(0), WithinRel(navier, 1e-5));
+}
+
 TEST_CASE("a patch in a wall's values is found", "[long]") {
   const TopHat patch{0.37, 1e-3};
   const Formula angle = [=](Point at) {

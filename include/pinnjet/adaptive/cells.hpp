@@ -9,19 +9,34 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
+/// Rounding hides the highest derivative that joins two cells if they are thinner than this. It is
+/// then enough to integrate a feature exactly, since the solution is that much smoother.
+inline double thinnest(const Survey& survey, int axis) {
+  constexpr double softest = 1e-7;  // of the stiffest row, so that its square is above rounding
+  const int order = survey.order(axis);
+  return order > 2 ? 4 * survey.bounds.width(axis) * std::pow(softest, 1.0 / (order - 1)) : 0;
+}
+
 /// The tiles, halved until each jump in the data is on an edge and each bump is in sight. Where
-/// that would take too many, they are left to the residuals.
-inline std::vector<Tile> around_features(const Survey& survey, const std::vector<Tile>& tiles) {
-  const std::size_t most = tiles.size() + std::array{4000, 600, 200}[survey.dimension - 1];
+/// that would take too many, they are left to the residuals. In space a fit is too slow to grade
+/// them towards a spot round by round, so that is done here too.
+inline std::vector<Tile> around_features(const Survey& survey, const std::vector<Tile>& tiles,
+                                         bool may_grade = true) {
+  const bool grades = may_grade && survey.dimension == 3 && survey.time < 0;
+  const std::size_t most =
+      tiles.size() + std::array{4000, 600, grades ? 500 : 200}[survey.dimension - 1];
   std::vector<Tile> done, left(tiles.rbegin(), tiles.rend());
   while (!left.empty() && done.size() + left.size() <= most) {
     const Tile tile = left.back();
     left.pop_back();
     Axes axes = survey.features.too_wide(tile.bounds);
+    const Axes near = grades ? survey.features.too_near(tile.bounds) : Axes{};
     for (int a = 0; a < max_dimension; ++a)
-      axes[a] = axes[a] && a != survey.time && tile.can_halve(a);
+      axes[a] = (axes[a] || near[a]) && a != survey.time && tile.can_halve(a) &&
+                tile.bounds.width(a) > thinnest(survey, a);
     add_halves(survey, tile, axes, axes == Axes{} ? done : left);
   }
+  if (grades && !left.empty()) return around_features(survey, tiles, false);
   return left.empty() && done.size() > tiles.size() ? balanced(survey, std::move(done)) : tiles;
 }
 

@@ -77,7 +77,8 @@ class Tally {
         survey_(&survey),
         sizes_(survey.outputs),
         differences_(survey.outputs),
-        natural_(survey.outputs) {}
+        natural_(survey.outputs),
+        peaks_(survey.outputs) {}
 
   std::vector<bool> is_free;   // for each output and unknown: the problem does not determine it
   std::string term;            // that has the largest residual
@@ -100,16 +101,23 @@ class Tally {
     const Mosaic& mosaic = *fit.mosaic;
     const Trust trust = fit.system->trust;
     is_open_ = trust.is_open;
+    height_ = 0;
+    for (std::size_t j = 0; j < peaks_.size(); ++j) {
+      peaks_[j] = std::max(peaks_[j], fit.scales[j]);
+      height_ = std::max(height_, fit.scales[j] / peaks_[j]);
+    }
     add_residual(fit, 0);
     add_sizes(fit);
     const Softest softest = check_uniqueness ? softest_change(fit) : Softest{};
     const Numbers units = fit.system->units;
+    const bool was_iterative = fit.system->is_iterative;
     std::vector<Rows> groups = std::move(fit.system->groups);
     fit.system.reset();
 
     Resolver second(setting, 0);
     second.scales = fit.scales;
     second.trust = trust;
+    second.may_iterate = was_iterative;
     second.hand_over = std::move(hand_over);
     Fit other{std::make_shared<Mosaic>(in_basis(mosaic, setting.lesser))};
     second.fit(other, false);
@@ -179,7 +187,7 @@ class Tally {
     for (int j = 0; j < survey_->outputs; ++j) sizes.push_back(own.variation(j));
     sizes_ += own;
     const Balances balances(*fit.mosaic, fit.system->groups);
-    defect_ += fit.mosaic->bounds().share_of(survey_->bounds) *
+    defect_ += height_ * fit.mosaic->bounds().share_of(survey_->bounds) *
                (balances.defect(fit.scales) + fit.system->lost_flux(fit.residual));
     for (int j = 0; j < survey_->outputs; ++j)
       natural_[j] = std::max(natural_[j], balances.natural(j, sizes));
@@ -187,6 +195,7 @@ class Tally {
 
   void add_residual(const Fit& fit, int which) {
     const auto note = [&](double squares, const Subject* culprit, const Bounds& where) {
+      squares *= height_ * height_;
       squares_[which] += squares;
       if (which > 0 || squares <= largest_ || culprit == nullptr) return;
       largest_ = squares;
@@ -224,7 +233,9 @@ class Tally {
 
   const Survey* survey_;
   Norms sizes_, differences_;
-  Numbers natural_, unknown_differences_;
+  Numbers natural_, peaks_, unknown_differences_;
+  double height_ =
+      1;  // of the present slab against the peaks, since its residuals are in its own size
   std::array<double, 2> squares_{};  // of the residuals of both fits
   double largest_ = 0, defect_ = 0;
   bool is_open_ = false;

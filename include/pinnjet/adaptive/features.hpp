@@ -91,7 +91,7 @@ class Features {
   /// Where to halve a box: on a break near its middle, if there is one. A break near its end is
   /// near the middle after some halvings, so boxes are graded towards it.
   double middle(const Bounds& box, int axis) const {
-    const Place widths{box.width(0), box.width(1), box.width(2)};
+    const Place widths = box.widths();
     const Bounds around{moved(box.lower, -1, widths), moved(box.upper, 1, widths)};
     std::pair best{infinity, box.middle(axis)};
     for (const Break& own : between(axis, box.at(axis, -reach), box.at(axis, reach))) {
@@ -120,6 +120,28 @@ class Features {
     for (const Bump& bump : bumps_) {
       for (int a = 0; a < max_dimension && enters(bump.bounds, box); ++a) {
         if (bump.axes[a] && box.width(a) > 2 * bump.bounds.width(a)) mark(a, bump.bounds);
+      }
+    }
+    return axes;
+  }
+
+  /// The axes along which a box is too wide for the field around a spot, which varies on the scale
+  /// of its distance from that.
+  Axes too_near(const Bounds& box) const {
+    constexpr double widest = 2.5;  // times that distance
+    Axes axes{};
+    for (const Bump& bump : bumps_) {
+      if (std::count(bump.axes.begin(), bump.axes.end(), true) < 2) continue;
+      double squares = 0;  // in units of the margins, which go with the domain's widths
+      for (int a = 0; a < max_dimension; ++a) {
+        const double x = bump.bounds.middle(a);
+        const double gap = std::max({box.lower[a] - x, x - box.upper[a], 0.0});
+        if (bump.axes[a] || bump.bounds.width(a) == 0) squares += std::pow(gap / margins_[a], 2);
+      }
+      for (int a = 0; a < max_dimension; ++a) {
+        const double least =
+            std::max(widest * std::sqrt(squares) * margins_[a], bump.bounds.width(a));
+        axes[a] = axes[a] || (bump.axes[a] && box.width(a) > least);
       }
     }
     return axes;

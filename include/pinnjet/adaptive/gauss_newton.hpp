@@ -25,6 +25,7 @@ class GaussNewton {
       : system_(system), x_(x), scales_(scales) {}
 
   Numbers residual;
+  double iterations_left = infinity;    // of conjugate gradients, after which it gives up
   const Subject* not_finite = nullptr;  // a term that is not finite at the first guess
 
   /// Whether it found a minimum with at most that many factors.
@@ -38,6 +39,7 @@ class GaussNewton {
     for (int iteration = 0; iteration < 12 * factors; ++iteration) {
       const double before = dot(residual, residual);
       Step step = direction();
+      if (iterations_left <= 0) return false;
       if (step.is_poor && moved_ > 1e-5) {
         if (factors_ >= factors) return false;
         refactor();
@@ -123,17 +125,22 @@ class GaussNewton {
     Numbers gradient = system_.transposed(residual);
     Numbers search = system_.precondition(gradient);
     double energy = dot(gradient, search);
-    if (fresh_ || !(energy > 0)) return {search, energy, false};
+    if ((fresh_ && !system_.is_iterative) || !(energy > 0)) return {search, energy, false};
     const double first = energy;
     Step step{Numbers(x_.size()), 0, true};
-    for (int iteration = 0; iteration < (moved_ > 1e-5 ? 4 : patience_); ++iteration) {
+    for (int iteration = 0; iteration < (system_.is_iterative ? most_iterations
+                                         : moved_ > 1e-5      ? 4
+                                                              : patience_);
+         ++iteration) {
+      if (--iterations_left <= 0) break;
       const Numbers image = system_.apply(search);
       const double length = energy / dot(image, image);
       if (!is_finite(length)) break;
       add_multiple(length, search.data(), step.change.data(), std::ssize(search));
       step.decrease += length * energy;
       // What is left would not change the residual, and the factor is nearly exact.
-      if (iteration == 0 && std::abs(length - 1) < 0.02) return step.is_poor = false, step;
+      if (iteration == 0 && !system_.is_iterative && std::abs(length - 1) < 0.02)
+        return step.is_poor = false, step;
       add_multiple(-length, system_.transposed(image).data(), gradient.data(), std::ssize(search));
       Numbers next = system_.precondition(gradient);
       const double left = dot(gradient, next);

@@ -21,6 +21,8 @@ class Joint {
         axis_(axis),
         order_(survey.orders[output][axis]),
         strictness_(strictness) {
+    for (int a = 0; a < survey.dimension; ++a)
+      has_shear_ = has_shear_ || (a != axis && std::min(order_, survey.orders[output][a]) > 3);
     const Basis& basis = *mosaic.basis;
     const Cell &a = mosaic.cells[cells[0]], &b = mosaic.cells[cells[1]];
     const double plane = (a.tile.bounds & b.tile.bounds).lower[axis];
@@ -37,6 +39,9 @@ class Joint {
           indices_.push_back(index);
         }
       }
+      std::stable_sort(indices_.begin(), indices_.end(), [](const Orders& p, const Orders& q) {
+        return degree_of(p) < degree_of(q);
+      });
       return;
     }
     if (basis.dimension == 2) face_.rule = &basis.fine;
@@ -60,6 +65,17 @@ class Joint {
 
   Index count() const { return order_ * std::ssize(indices_); }
 
+  /// Of the first rows, which are those of low degree on a whole face. A thin cell passes every
+  /// mode on to the next, so there it is all of them.
+  Index coarse_count(const Mosaic& mosaic) const {
+    constexpr int low_degree = 2;
+    constexpr double thin = 3;
+    const double depth = thinner_tile(mosaic).width(axis_);
+    if (!whole_ || thin * depth < std::ranges::max(face_.bounds.widths())) return count();
+    const auto is_low = [](const Orders& index) { return degree_of(index) <= low_degree; };
+    return order_ * std::count_if(indices_.begin(), indices_.end(), is_low);
+  }
+
   /// In the output's coefficients in one of the cells, before `factor`.
   Block<double> rows(int side) const {
     return rows_[side]->part(0, 0, count(), rows_[side]->columns() - max_modes);
@@ -69,7 +85,7 @@ class Joint {
   void share_rows(const Mosaic& mosaic, Known& known) {
     for (int side = 0; side < 2; ++side) {
       const Bounds& frame = mosaic.cells[cells[side]].frame;
-      Numbers key{1.0 * side, 1.0 * axis_, 1.0 * order_,
+      Numbers key{1.0 * side, 1.0 * axis_, 1.0 * order_, has_shear_ ? 1.0 : 0.0,
                   thinner_tile(mosaic).width(axis_) / frame.width(axis_)};
       for (int k = 0; k < face_.dimension; ++k) {
         key.push_back(frame.xi(k, face_.bounds.lower[k]));
@@ -99,7 +115,7 @@ class Joint {
       const auto across = table_along(basis, frame, face_, axis_, std::max(order_ - 1, 0));
       own.reshape(count(), basis.size + max_modes);
       Lines lines;
-      for (int n = 0, row = 0; n < order_; ++n) {
+      for (int n = 0; n < order_; ++n) {
         Orders orders{};
         orders[axis_] = n;
         const double scale =
@@ -108,13 +124,12 @@ class Joint {
         for (const Orders& index : indices_) {
           basis.clear(lines);
           for (std::size_t r = 0; r < basis.strands.size(); ++r) {
-            double product =
-                scale * (whole_ ? 1 + emphasis(index[0] + index[1] + index[2], strictness_) : 1);
+            double product = scale * (whole_ ? weight_of(n, degree_of(index)) : 1);
             for (int k = 0; k < last; ++k)
               product *= along[k][index[k]].at[basis.strands[r].index[k]];
             lines[r].add(product, along[last][index[last]]);
           }
-          basis.pack(lines, own[row++]);
+          basis.pack(lines, own[row_of(n, &index - indices_.data())]);
         }
       }
     }
@@ -126,11 +141,24 @@ class Joint {
   double lost_flux(const Mosaic& mosaic, const double* r) const {
     if (!whole_ || order_ < 2) return 0;
     const double steeper = mosaic.bounds().width(axis_) / thinner_tile(mosaic).width(axis_);
-    return std::abs(r[count() - std::ssize(indices_)]) / (1 + emphasis(0, strictness_)) *
+    return std::abs(r[row_of(order_ - 1, 0)]) / (1 + emphasis(0, strictness_)) *
            std::pow(steeper, order_ - 1) * face_.bounds.share_of(mosaic.bounds());
   }
 
  private:
+  static int degree_of(const Orders& index) { return index[0] + index[1] + index[2]; }
+
+  Index row_of(int derivative, Index test) const {
+    return whole_ ? test * order_ + derivative : derivative * std::ssize(indices_) + test;
+  }
+
+  /// Of the row for one mode of the jump of the n-th derivative. A plate's shear force has a second
+  /// derivative along the face in it, so a slight ripple in the jump of the slope is a large load.
+  double weight_of(int n, int degree) const {
+    const double ripple = has_shear_ && n + 3 == order_ ? 10 * std::pow(degree, 2.5) : 0;
+    return 1 + emphasis(degree, strictness_) + ripple;
+  }
+
   /// By the tiles: what jumps across the face of a sliver is lost to its neighbour all the same.
   const Bounds& thinner_tile(const Mosaic& mosaic) const {
     const Bounds &p = mosaic.cells[cells[0]].tile.bounds, &q = mosaic.cells[cells[1]].tile.bounds;
@@ -172,7 +200,7 @@ class Joint {
   int axis_, order_;
   double strictness_;
   Grid face_;
-  bool whole_ = false;
+  bool whole_ = false, has_shear_ = false;
   std::vector<Orders> indices_;  // of each test function, along each axis
   std::vector<Place> points_;    // of a cut face
   Numbers measures_;

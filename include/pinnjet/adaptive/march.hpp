@@ -44,6 +44,8 @@ class March {
   }
 
  private:
+  static constexpr double free_share = 0.35;  // of a pass's time, for a singular start
+
   void sweep(double goal, const Numbers& floors) {
     now_ = survey_.start;
     last_.reset();
@@ -119,7 +121,7 @@ class March {
         // At a singular start the roughness falls far more slowly than the modes' order says.
         const double rough = resolver.worst(fit, time_);
         const double order = std::log(rejected.rough / rough) / std::log(rejected.length / length_);
-        const bool is_singular = order < 2;
+        const bool is_singular = order < 2 && rough > 100 * resolver.tolerance;
         shrink = std::clamp(std::pow(0.2 * resolver.tolerance / rough, is_singular ? 0.5 : 0.125),
                             is_singular ? 0.05 : 0.15, 0.8);
         rejected = {length_, rough};
@@ -152,15 +154,16 @@ class March {
                       [&](const auto& old) { return old->bounds().upper[time_] <= now_; });
     costliest_ = std::max(costliest_, spent() - entered_);
     if (std::exchange(passed_, passed) != passed) entered_ = spent();
-    const double regular = spent() - costliest_;
+    const double regular = spent() - std::min(costliest_, free_share);
     if (regular > std::max(0.08, 1.5 * done_) && done_ > 0.02 && done_ < 0.3)
-      throw Overreach{(end_ - began_) * (costliest_ + regular / done_)};
+      throw Overreach{(end_ - began_) * (spent() - regular + regular / done_)};
   }
 
   /// The share of the pass that is done, against the share of its time that is spent. A singular
   /// start takes long, so the first part of the time is free.
   bool is_behind(double grace) {
-    const bool behind = spent() > std::min(0.35 + grace + 0.65 * done_, 1.0) || end_ <= began_;
+    const bool behind =
+        spent() > std::min(free_share + grace + (1 - free_share) * done_, 1.0) || end_ <= began_;
     pass_.is_hurried = pass_.is_hurried || behind;
     return behind;
   }

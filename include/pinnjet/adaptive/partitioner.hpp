@@ -45,11 +45,17 @@ class Partitioner {
       variation = std::max(variation, hit.size / scan::finest_lattice);
     }
     examine(0);
-    const std::size_t most_nodes = axes_ == 1 ? 1 << 18 : 1 << 15;
+    const std::size_t most_nodes = std::array{1 << 18, 1 << 15, 1 << 14}[axes_ - 1];
     while (!queue_.empty() && partition.nodes.size() < most_nodes && !task_.is_late()) {
       const int node = -queue_.top().second;
       queue_.pop();
       if (partition.nodes[node].children[0] < 0) refine(node);
+    }
+    if (axes_ == 1) return;
+    for (Bump bump : std::exchange(bumps, {})) {
+      if (is_part_of_another(bump)) continue;
+      tighten(bump);
+      bumps.push_back(bump);
     }
   }
 
@@ -169,9 +175,10 @@ class Partitioner {
     if (may_miss_hit(leaf)) {
       const Place of_grid = std::exchange(leaf.errors, {});
       examine_hits(node);
+      if (of_hit * largest(leaf.errors) <= largest(of_grid)) leaf.unseen.reset();
       if (!leaf.unseen) leaf.errors = of_grid;
     }
-    const double seen = *std::max_element(leaf.errors.begin(), leaf.errors.end());
+    const double seen = largest(leaf.errors);
     if (was_unseen && !leaf.unseen && seen > prominent) bumps.push_back({box, leaf.narrowed});
     double error = 0;
     for (int a = 0; a < axes_; ++a) {
@@ -183,9 +190,39 @@ class Partitioner {
     if (error > task_.negligible) queue_.emplace(error, -node);
   }
 
+  /// The edge of a feature that is known may reach into a leaf unseen too.
+  bool is_part_of_another(const Bump& bump) const {
+    constexpr double own_scale = 8;  // times as narrow, it is a feature in its own right
+    return std::any_of(bumps.begin(), bumps.end(), [&](const Bump& other) {
+      const Place widths = other.bounds.widths();
+      const Bounds around{moved(other.bounds.lower, -1, widths),
+                          moved(other.bounds.upper, 1, widths)};
+      bool is_alike = around.holds(bump.bounds.centre());
+      for (int a = 0; a < axes_; ++a) is_alike = is_alike && (other.axes[a] || !bump.axes[a]);
+      return is_alike && own_scale * largest(bump.bounds.widths()) > largest(widths);
+    });
+  }
+
+  /// A spot with a curved edge is where leaves stay rough. Boxes that start at its size save fits.
+  void tighten(Bump& bump) const {
+    const Place widths = bump.bounds.widths();
+    Bounds spot;
+    partition.touching({moved(bump.bounds.lower, -1, widths), moved(bump.bounds.upper, 1, widths)},
+                       [&](int node) {
+                         if (largest(leaves_[node].errors) > 1)
+                           spot.include(partition.nodes[node].bounds);
+                       });
+    if (spot.is_empty() || largest(widths) < largest(spot.widths())) return;
+    bump.bounds = spot;
+  }
+
+  static double largest(const Place& numbers) {
+    return *std::max_element(numbers.begin(), numbers.end());
+  }
+
   /// A grid may meet only the far tail of a peak.
   bool may_miss_hit(const Leaf& leaf) const {
-    const double seen = *std::max_element(leaf.errors.begin(), leaf.errors.end());
+    const double seen = largest(leaf.errors);
     return std::any_of(leaf.hits.begin(), leaf.hits.end(), [&](int k) {
       const Hit& hit = task_.scan.hits[k];
       return seen < of_hit * hit.size / variation(hit.column);

@@ -66,6 +66,7 @@ class Resolver {
   double strength = 1;  // see `System::weaken`
   HandOver hand_over;
   Trust trust;
+  bool may_iterate = true;      // until that has cost as much as a whole factor
   bool holds_unknowns = false;  // in the next fit
 
   double fit_seconds = 0;  // that the last one took
@@ -108,8 +109,10 @@ class Resolver {
     Collocation collocation(survey, mosaic);
     for (const Subject& term : survey.terms) collocation.cover(term);
     hand_over.cover(collocation);
-    auto system = std::make_unique<System>(survey, mosaic, std::move(collocation.groups),
-                                           setting_.crew, setting_.strictness);
+    auto system = std::make_unique<System>(
+        survey, mosaic, std::move(collocation.groups), setting_.crew, setting_.strictness,
+        may_iterate && survey.dimension == 3 &&
+            workload(mosaic, mosaic.tiles()).favours_iterating());
     require_room(system->bytes());
     system->prepare();
     for (Rows& rows : system->groups) {
@@ -135,9 +138,17 @@ class Resolver {
       fit.system->holds_unknowns = std::exchange(holds_unknowns, false);
       fit.scales = scales;
       GaussNewton method(*fit.system, fit.mosaic->weights, fit.scales);
+      if (fit.system->is_iterative) {
+        const Workload work = workload(*fit.mosaic, fit.mosaic->tiles());
+        method.iterations_left = work.direct / work.iteration;
+      }
       fit.converged = method.run(setting_.survey.time < 0 ? 20 : 8);
       fit.not_finite = method.not_finite;
       if (fit.not_finite != nullptr) return;
+      if (method.iterations_left <= 0) {
+        may_iterate = false;
+        return this->fit(fit, rescaling);
+      }
       if (setting_.survey.has_readings() && trust.grip < 1) fit.pull = method.release();
       fit.residual = std::move(method.residual);
       scales = fit.scales;
@@ -245,8 +256,13 @@ class Resolver {
   bool has_time_for(const Mosaic& fitted, const std::vector<Tile>& tiles) const {
     const double left = time_left(), growth = static_cast<double>(tiles.size()) / fitted.size();
     if (left <= 0 || fit_seconds * std::pow(growth, 4) < left) return left > 0;
-    return fit_seconds * work_of(setting_.survey, *fitted.basis, tiles) <
-           left * work_of(setting_.survey, *fitted.basis, fitted.tiles());
+    const Workload next = workload(fitted, tiles), last = workload(fitted, fitted.tiles());
+    return fit_seconds * (may_iterate ? next.least() / last.least() : next.direct / last.direct) <
+           left;
+  }
+
+  Workload workload(const Mosaic& like, const std::vector<Tile>& tiles) const {
+    return {setting_.survey, *like.basis, tiles};
   }
 
   /// From pairs of points at the same time.

@@ -17,10 +17,11 @@ class System {
  public:
   /// The mosaic must stay where it is, but its weights are not read.
   System(const Survey& survey, const Mosaic& mosaic, std::vector<Group> all, const Crew& crew,
-         double strictness)
+         double strictness, bool is_iterative)
       : survey(survey),
         mosaic(mosaic),
         crew(crew),
+        is_iterative(is_iterative),
         joints_(joints_of(survey, mosaic, strictness)),
         members_(mosaic.size()) {
     Pattern pattern{mosaic.starts, std::ssize(survey.maps), {}};
@@ -36,7 +37,7 @@ class System {
       firsts_.push_back(std::exchange(rows, rows + own.count_with_moments()));
     }
     for (const Joint& joint : joints_) {
-      place({joint.cells[0], joint.cells[1]}, joint.count(), pattern);
+      place({joint.cells[0], joint.cells[1]}, linked_rows(joint), pattern);
       firsts_.push_back(std::exchange(rows, rows + joint.count()));
     }
     for (const Subject& term : survey.terms) {
@@ -56,6 +57,9 @@ class System {
   const Survey& survey;
   const Mosaic& mosaic;
   const Crew& crew;
+  /// Whether the factor joins cells only by the low modes of their faces, as in FETI-DP. It is then
+  /// a mere preconditioner, but in space it costs little more than the cells' own factors.
+  bool is_iterative;
   std::vector<Rows> groups;
   bool holds_unknowns = false;
   bool ignores_integrals = false;
@@ -310,6 +314,10 @@ class System {
     Numbers slopes{};
   };
 
+  Index linked_rows(const Joint& joint) const {
+    return is_iterative ? joint.coarse_count(mosaic) : joint.count();
+  }
+
   void place(const std::vector<int>& chain, Index rows, Pattern& pattern) {
     const int sides = static_cast<int>(chain.size());
     for (int side = 0, before = -1; side < sides; ++side) {
@@ -394,13 +402,16 @@ class System {
       add({dense.part(0, 0, 1, own), 0, with_unknowns ? dense[0] + own : nullptr, member.links});
     } else if (j >= 0) {
       const Joint& joint = joints_[j];
+      const Index linked = linked_rows(joint);
       dense.reset(joint.count(), mosaic.basis->size);
       for (Index i = 0; i < joint.count(); ++i) {
-        add_multiple(factor * joint.factor, joint.rows(member.side).at(i, 0), dense[i],
-                     dense.columns());
+        add_multiple((i < linked ? factor : 1) * joint.factor, joint.rows(member.side).at(i, 0),
+                     dense[i], dense.columns());
       }
-      add({dense.part(0, 0, dense.rows(), dense.columns()),
-           mosaic.cells[cell].offsets[joint.output] - mosaic.starts[cell], nullptr, member.links});
+      const Index first = mosaic.cells[cell].offsets[joint.output] - mosaic.starts[cell];
+      add({dense.part(0, 0, linked, dense.columns()), first, nullptr, member.links});
+      if (linked < dense.rows())
+        add({dense.part(linked, 0, dense.rows() - linked, dense.columns()), first});
     } else if (const Rows& rows = groups[member.block]; !rows.term->is_integral()) {
       for (int e = 0; e < rows.term->count; ++e) hand_over(cell, member, rows, e, dense, add);
     }

@@ -33,6 +33,7 @@ struct Bounds {
   }
   double width(int axis) const { return upper[axis] - lower[axis]; }
   double middle(int axis) const { return lower[axis] + width(axis) / 2; }
+  Place widths() const { return {width(0), width(1), width(2)}; }
   Place centre() const { return {middle(0), middle(1), middle(2)}; }
 
   /// Between a box's own coordinate ξ, from −1 to 1, and the problem's.

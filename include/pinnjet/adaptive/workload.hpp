@@ -8,10 +8,10 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-/// In arbitrary units. The factor's cost depends on the faces that it must cut, so in space it can
-/// grow as the square of the number of tiles.
-PINNJET_COLD inline double work_of(const Survey& survey, const Basis& basis,
-                                   std::vector<Tile> tiles) {
+/// In operations. The factor's cost depends on the faces that it must cut, so in space it can grow
+/// as the square of the number of tiles.
+PINNJET_COLD inline double work_of_factor(const Survey& survey, const Basis& basis,
+                                          std::vector<Tile> tiles) {
   const Tree tree(tiles, survey.dimension);
   const Index on_face = basis.face_strands.back().offset + basis.face_strands.back().length;
   Pattern pattern{{0}, 0, {}};
@@ -25,5 +25,26 @@ PINNJET_COLD inline double work_of(const Survey& survey, const Basis& basis,
   }
   return Frontal(tree, std::move(pattern)).work();
 }
+
+/// A steady problem in space may be fitted by conjugate gradients on a coarse factor instead.
+struct Workload {
+  double direct, iteration;
+
+  Workload(const Survey& survey, const Basis& basis, const std::vector<Tile>& tiles)
+      : direct(work_of_factor(survey, basis, tiles)) {
+    constexpr double per_entry =
+        150;  // of a cell's own matrix, since an iteration waits for memory
+    const bool may_iterate =
+        survey.dimension == 3 && survey.time < 0 && survey.maps.empty() && !survey.has_readings();
+    iteration = may_iterate ? per_entry * std::pow(survey.outputs * basis.size, 2) *
+                                  static_cast<double>(tiles.size())
+                            : infinity;
+  }
+
+  bool favours_iterating() const { return usual_iterations * iteration < direct; }
+  double least() const { return std::min(direct, usual_iterations * iteration); }
+
+  static constexpr double usual_iterations = 60;  // with the cost of the coarse factor
+};
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

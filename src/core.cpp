@@ -5,7 +5,7 @@
 #include <pinnjet/backend/cpu/thread_pool.ipp>
 #include <pinnjet/core/state.ipp>
 #include <pinnjet/pinnjet.hpp>
-#include <pinnjet/train/condition_review.ipp>
+#include <pinnjet/solve/condition_review.ipp>
 #include <pinnjet/train/loop.ipp>
 #include <pinnjet/train/progress.ipp>
 

@@ -5,5 +5,5 @@
 #include <pinnjet/io/model.ipp>
 #include <pinnjet/io/npy.ipp>
 #include <pinnjet/io/safetensors.ipp>
-#include <pinnjet/io/table_reader.ipp>
+#include <pinnjet/io/table/reader.ipp>
 #include <pinnjet/io/vtk.ipp>

@@ -5,7 +5,7 @@
 #include <pinnjet/optim/broyden.hpp>
 #include <pinnjet/optim/first_order.hpp>
 #include <pinnjet/optim/lbfgs.hpp>
-#include <pinnjet/train/solve.hpp>
+#include <pinnjet/solve/solve.hpp>
 
 #define PINNJET_DENSE_INSTANCE(prefix, T, Method, how) \
   prefix template class QuasiNewton<Method, InverseHessian<T, Cpu, Scaling::how>, Loss<T, Cpu>>

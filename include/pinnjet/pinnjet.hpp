@@ -17,10 +17,10 @@
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/pde/objective.hpp>
 #include <pinnjet/pde/tokens.hpp>
+#include <pinnjet/solve/solve.hpp>
 #include <pinnjet/train/marching.hpp>
 #include <pinnjet/train/progress.hpp>
 #include <pinnjet/train/resampling.hpp>
-#include <pinnjet/train/solve.hpp>
 #include <pinnjet/train/train.hpp>
 #include <pinnjet/train/weighting.hpp>
 

@@ -1,8 +1,8 @@
 // A coefficient that is known by its values on a grid or at scattered points.
 #pragma once
 
-#include <pinnjet/geometry/delaunay.hpp>
 #include <pinnjet/geometry/lookups.hpp>
+#include <pinnjet/geometry/mesh/delaunay.hpp>
 #include <pinnjet/geometry/region.hpp>
 
 #include <algorithm>

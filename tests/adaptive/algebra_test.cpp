@@ -1,10 +1,10 @@
-#include <pinnjet/adaptive/basis.hpp>
-#include <pinnjet/adaptive/crew.hpp>
-#include <pinnjet/adaptive/dense.hpp>
+#include <pinnjet/adaptive/algebra/dense.hpp>
+#include <pinnjet/adaptive/algebra/frontal.hpp>
+#include <pinnjet/adaptive/algebra/workers.hpp>
 #include <pinnjet/adaptive/field.hpp>
-#include <pinnjet/adaptive/frontal.hpp>
-#include <pinnjet/adaptive/mosaic.hpp>
-#include <pinnjet/adaptive/tiling.hpp>
+#include <pinnjet/adaptive/space/basis.hpp>
+#include <pinnjet/adaptive/space/piecewise_field.hpp>
+#include <pinnjet/adaptive/space/tiling.hpp>
 
 #include "problems.hpp"
 
@@ -89,9 +89,9 @@ TEST_CASE("the multifrontal factor solves the normal equations of rows that span
     add_rows(chain, 1 + random.below(90));
   }
 
-  const boxes::Crew crew({.threads = 2});
+  const boxes::Workers workers({.threads = 2});
   boxes::Frontal frontal(tree, pattern);
-  frontal.factor(crew, [&](int /*worker*/, int k, const boxes::Frontal::AddRows& add) {
+  frontal.factor(workers, [&](int /*worker*/, int k, const boxes::Frontal::AddRows& add) {
     for (const Share& share : shares[k]) {
       add({share.own.part(0, 0, share.own.rows(), share.own.columns()), 0, share.unknowns.data(),
            share.links});
@@ -100,7 +100,7 @@ TEST_CASE("the multifrontal factor solves the normal equations of rows that span
   boxes::Numbers solution(size);
   for (double& entry : solution) entry = random.normal();
   const pj::Vector load = Eigen::Map<pj::Vector>(solution.data(), size);
-  frontal.solve(crew, solution);
+  frontal.solve(workers, solution);
   CHECK(pj::relative_l2(normal * Eigen::Map<pj::Vector>(solution.data(), size), load) < 1e-11);
 }
 

@@ -1,5 +1,5 @@
 // Where a field has values, and where it has none.
-#include <pinnjet/adaptive/domain_storage.hpp>
+#include <pinnjet/adaptive/space/domain_storage.hpp>
 #include <pinnjet/integrate.hpp>
 #include <pinnjet/io/model.hpp>
 #include <pinnjet/mesh.hpp>

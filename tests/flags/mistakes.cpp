@@ -7,7 +7,7 @@
 #include <complex>
 
 #if defined(ADAPTIVE_LEFT_OUT)
-#include <pinnjet/train/solve.hpp>
+#include <pinnjet/solve/solve.hpp>
 
 void solve_it(pinnjet::Problem<pinnjet::Term<pinnjet::detail::Match<1>>>& problem) {
   const auto [field, report] = pinnjet::solve_adaptive(problem, {.tolerance = 1e-8});

@@ -1,6 +1,6 @@
 #include <pinnjet/geometry.hpp>
 #include <pinnjet/pde/conditions.hpp>
-#include <pinnjet/pde/scan.hpp>
+#include <pinnjet/pde/scan/scanner.hpp>
 #include <pinnjet/pde/term_points.hpp>
 
 #include <atomic>

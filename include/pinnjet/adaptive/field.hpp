@@ -1,9 +1,9 @@
 // What `solve_adaptive` finds: a function that predicts as a network does.
 #pragma once
 
-#include <pinnjet/adaptive/derivatives.hpp>
+#include <pinnjet/adaptive/space/derivatives.hpp>
 #include <pinnjet/nn/mlp.hpp>
-#include <pinnjet/train/solve_options.hpp>
+#include <pinnjet/solve/options.hpp>
 
 #include <memory>
 #include <optional>

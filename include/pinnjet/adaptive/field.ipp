@@ -1,9 +1,9 @@
 // The definitions for field.hpp.
 #pragma once
 
-#include <pinnjet/adaptive/components.hpp>
 #include <pinnjet/adaptive/field.hpp>
-#include <pinnjet/adaptive/storage.hpp>
+#include <pinnjet/adaptive/space/components.hpp>
+#include <pinnjet/adaptive/space/storage.hpp>
 
 namespace pinnjet {
 namespace detail {
@@ -49,12 +49,12 @@ struct Admitted {
   std::vector<Index> points;  // of each place
   std::vector<Index> chosen;  // the place for each point, and then for each shape
 
-  Admitted(const Domain& domain, const std::vector<Place>& all, const Crew& crew) {
+  Admitted(const Domain& domain, const std::vector<Place>& all, const Workers& workers) {
     constexpr Index batch = 4096;
     const Index count = std::ssize(all), shapes = std::ssize(domain.shapes);
     std::vector<Place> moved(count * shapes);
     chosen.resize(moved.size());
-    crew.share(ceil_div(count, batch), [&](int /*worker*/, Index job) {
+    workers.share(ceil_div(count, batch), [&](int /*worker*/, Index job) {
       for (Index i = job * batch; i < std::min(count, (job + 1) * batch); ++i) {
         for (int shape = 0; shape < shapes; ++shape) {
           Place& x = moved[i * shapes + shape] = all[i];
@@ -88,15 +88,15 @@ PINNJET_API std::vector<Matrix> predict(const Slabs& slabs, const Domain* domain
   require_representable<double>(at.table, "predict: coordinate");
   const std::vector<Place> points = places_within(bounds_of(slabs), at);
   const auto given_normals = at.table.rightCols(at.table.cols() - dimension);
-  const Crew crew(compute);
-  if (domain == nullptr) return components_at(slabs, points, given_normals, components, &crew);
+  const Workers workers(compute);
+  if (domain == nullptr) return components_at(slabs, points, given_normals, components, &workers);
 
-  const Admitted admitted(*domain, points, crew);
+  const Admitted admitted(*domain, points, workers);
   Matrix normals(std::ssize(admitted.points), given_normals.cols());
   for (Index a = 0; a < normals.cols(); ++a) {
     for (Index k = 0; k < normals.rows(); ++k) normals(k, a) = given_normals(admitted.points[k], a);
   }
-  Values values = components_at(slabs, admitted.places, normals, components, &crew);
+  Values values = components_at(slabs, admitted.places, normals, components, &workers);
   for (Matrix& component : values) {
     Matrix all(std::ssize(points), component.cols());
     for (Index j = 0; j < all.cols(); ++j) {

@@ -1,8 +1,8 @@
 // The definitions for levels.hpp.
 #pragma once
 
+#include <pinnjet/adaptive/control/run.hpp>
 #include <pinnjet/adaptive/levels.hpp>
-#include <pinnjet/adaptive/run.hpp>
 
 #include <algorithm>
 #include <cstdio>
@@ -26,7 +26,7 @@ PINNJET_API std::vector<Level> levels_of(const std::vector<Equations>& equations
     SolveOptions own = options;
     own.seconds = std::max(options.seconds - search.seconds(), 1e-3) /
                   static_cast<double>(count - std::ssize(levels));
-    unknowns.thetas[0] = mode.mosaic->thetas()[0];
+    unknowns.thetas[0] = mode.field->thetas()[0];
     Run run(equations, unknowns, own);
     Report report = run.polish(mode);
     levels.push_back({report.unknowns[0].value, run.field(), std::move(report)});

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <pinnjet/adaptive/field.hpp>
-#include <pinnjet/train/solve.hpp>
+#include <pinnjet/solve/solve.hpp>
 
 #include <memory>
 #include <optional>

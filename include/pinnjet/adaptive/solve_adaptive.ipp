@@ -1,7 +1,7 @@
 // The definitions for solve_adaptive.hpp.
 #pragma once
 
-#include <pinnjet/adaptive/run.hpp>
+#include <pinnjet/adaptive/control/run.hpp>
 #include <pinnjet/adaptive/solve_adaptive.hpp>
 
 namespace pinnjet {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <pinnjet/geometry/custom.hpp>
-#include <pinnjet/geometry/tessellation.hpp>
+#include <pinnjet/geometry/mesh/tessellation.hpp>
 
 #include <algorithm>
 #include <array>

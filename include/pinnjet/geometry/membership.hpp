@@ -7,7 +7,7 @@
 #pragma once
 
 #include <pinnjet/core/random.hpp>
-#include <pinnjet/geometry/enclosure.hpp>
+#include <pinnjet/geometry/mesh/enclosure.hpp>
 
 #include <algorithm>
 #include <cmath>

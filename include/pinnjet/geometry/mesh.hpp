@@ -1,8 +1,8 @@
 // A shape made of triangles or tetrahedra, with named boundaries and parts.
 #pragma once
 
+#include <pinnjet/geometry/mesh/skin.hpp>
 #include <pinnjet/geometry/shape.hpp>
-#include <pinnjet/geometry/skin.hpp>
 
 #include <limits>
 #include <memory>

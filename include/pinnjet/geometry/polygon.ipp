@@ -1,7 +1,7 @@
 // The definitions for polygon.hpp.
 #pragma once
 
-#include <pinnjet/geometry/enclosure.hpp>
+#include <pinnjet/geometry/mesh/enclosure.hpp>
 #include <pinnjet/geometry/polygon.hpp>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 
 #include <pinnjet/core/interrupt.hpp>
 #include <pinnjet/core/ranks.hpp>
-#include <pinnjet/io/conversion.hpp>
+#include <pinnjet/io/model/conversion.hpp>
 #include <pinnjet/io/safetensors.hpp>
 #include <pinnjet/nn/network.hpp>
 #include <pinnjet/train/training.hpp>

@@ -2,8 +2,8 @@
 // does. docs/checkpoints.md has the formats and those lines.
 #pragma once
 
-#include <pinnjet/adaptive/domain_storage.hpp>
-#include <pinnjet/adaptive/mosaic.hpp>
+#include <pinnjet/adaptive/space/domain_storage.hpp>
+#include <pinnjet/adaptive/space/piecewise_field.hpp>
 #include <pinnjet/io/model.hpp>
 
 #include <algorithm>

@@ -1,9 +1,9 @@
 // The definitions for mesh.hpp.
 #pragma once
 
-#include <pinnjet/io/gmsh.hpp>
 #include <pinnjet/io/mesh.hpp>
-#include <pinnjet/io/stl.hpp>
+#include <pinnjet/io/mesh/gmsh.hpp>
+#include <pinnjet/io/mesh/stl.hpp>
 
 #include <cmath>
 

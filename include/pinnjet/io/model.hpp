@@ -4,7 +4,7 @@
 
 #include <pinnjet/adaptive/field.hpp>
 #include <pinnjet/io/checkpoint.hpp>
-#include <pinnjet/io/network_reader.hpp>
+#include <pinnjet/io/model/network_reader.hpp>
 
 #include <filesystem>
 #include <memory>

@@ -1,7 +1,7 @@
 // The definitions for model.hpp.
 #pragma once
 
-#include <pinnjet/adaptive/storage.hpp>
+#include <pinnjet/adaptive/space/storage.hpp>
 #include <pinnjet/io/model.hpp>
 
 #include <cstdio>

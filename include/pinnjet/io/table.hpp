@@ -1,7 +1,7 @@
 // Tables of numbers with named columns, read from CSV, TSV or whitespace text and written as CSV.
 #pragma once
 
-#include <pinnjet/io/table_reader.hpp>
+#include <pinnjet/io/table/reader.hpp>
 
 #include <array>
 #include <charconv>

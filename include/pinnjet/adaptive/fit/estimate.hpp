@@ -1,0 +1,259 @@
+// The error of a pass, from a second fit on the same cells with two modes fewer and other nodes.
+// In a march the second fit goes its own way from the start, so it sees errors grow in time.
+#pragma once
+
+#include <pinnjet/adaptive/fit/inference.hpp>
+
+#include <string>
+#include <vector>
+
+namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+
+/// The change of the solution that the rows resist least.
+struct Softest {
+  double amplification = 0;  // its size over that of the residual that it leaves
+  Numbers shares;            // of each output in it, and then of each unknown, at most 1
+};
+
+/// By inverse iteration with the fit's factor.
+inline Softest softest_change(const Fit& fit) {
+  System& system = *fit.system;
+  const PiecewiseField& field = *fit.field;
+  const Index first_unknown = field.starts.back();
+  if (system.structure.has_readings()) {  // what they determine, they do at any weight
+    system.regularisation.data_weight = system.softness();
+    system.regularisation.smoothing = 1;
+    system.equilibrate(fit.scales);
+    system.factor();
+  }
+  const auto unit = [&](Index k) {
+    return system.units[k - first_unknown] > 0 ? system.units[k - first_unknown] : 1;
+  };
+  Random random;
+  Numbers v(field.weights.size());
+  for (const Cell& cell : field.cells) {
+    for (int output = 0; output < field.outputs(); ++output) {
+      for (Index i = 0; cell.has(output) && i < field.basis->size; ++i) {
+        v[cell.offsets[output] + i] = fit.scales[output] * random.uniform(-1, 1);
+      }
+    }
+  }
+  for (Index k = first_unknown; k < std::ssize(v); ++k) v[k] = unit(k) * random.uniform(-1, 1);
+  Softest softest;
+  for (int round = 0; round < 3; ++round) {
+    Numbers load(v.size());
+    Lines lines;
+    for_each_value(field, system.groups, v, [&](const Rows& rows, int slot, Numbers& values) {
+      const double scale = fit.scales[rows.term->outputs[slot]];
+      for (Index p = 0; p < rows.size(); ++p) values[p] *= rows.measures[p] / scale / scale;
+      field.basis->clear(lines);
+      rows.nodes(slot).add_transposed(values.data(), {}, lines);
+      field.basis->add_packed(lines, &load[rows.offset(slot)]);
+    });
+    for (Index k = first_unknown; k < std::ssize(v); ++k) load[k] = v[k] / unit(k) / unit(k);
+    v = system.precondition(load);
+    Norms norms(field.outputs());
+    norms.add(field, system.groups, v, nullptr);
+    softest.shares.clear();
+    for (int j = 0; j < field.outputs(); ++j)
+      softest.shares.push_back(norms.rms(j) / fit.scales[j]);
+    for (Index k = first_unknown; k < std::ssize(v); ++k)
+      softest.shares.push_back(std::abs(v[k]) / unit(k));
+    const double size = *std::max_element(softest.shares.begin(), softest.shares.end());
+    if (!(size > 0)) return softest;
+    for (double& share : softest.shares) share /= size;
+    for (double& entry : v) entry /= size;
+  }
+  const Numbers image = system.apply(v);
+  softest.amplification = 1 / (system.typical(dot(image, image)) + 1e-300);
+  return softest;
+}
+
+/// What a pass has found out about its own error, over all its slabs.
+class ErrorEstimate {
+ public:
+  explicit ErrorEstimate(const Structure& structure)
+      : is_free(structure.outputs + structure.maps.size()),
+        structure_(&structure),
+        sizes_(structure.outputs),
+        differences_(structure.outputs),
+        natural_(structure.outputs),
+        peaks_(structure.outputs) {}
+
+  std::vector<bool> is_free;   // for each output and unknown: the problem does not determine it
+  std::string term;            // that has the largest residual
+  Bounds place;                // and where
+  double roughest = 0;         // the largest error indicator that was let pass
+  double last_distance = 0;    // between the fits of the last slab, relative to its sizes
+  Numbers unknown_references;  // as `reference`
+  bool converged = true;
+  bool has_grown = false;  // errors have, from where more modes may not have shrunk them
+
+  /// The root mean square of the equilibrated residual.
+  double misfit() const { return std::sqrt(squares_[0]); }
+  double size(int output) const { return sizes_.rms(output); }
+  double variation(int output) const { return sizes_.variation(output); }
+
+  /// Fits `fit` again with fewer modes, and adds both. Returns the second fit's field. This uses
+  /// up the first one's system.
+  std::shared_ptr<PiecewiseField> add(const Setting& setting, Fit& fit, SlabStart slab_start,
+                                      bool check_uniqueness) {
+    const PiecewiseField& field = *fit.field;
+    const Regularisation regularisation = fit.system->regularisation;
+    is_open_ = regularisation.is_open;
+    height_ = 0;
+    for (std::size_t j = 0; j < peaks_.size(); ++j) {
+      peaks_[j] = std::max(peaks_[j], fit.scales[j]);
+      height_ = std::max(height_, fit.scales[j] / peaks_[j]);
+    }
+    add_residual(fit, 0);
+    add_sizes(fit);
+    const Softest softest = check_uniqueness ? softest_change(fit) : Softest{};
+    const Numbers units = fit.system->units;
+    const bool was_iterative = fit.system->is_iterative;
+    std::vector<Rows> groups = std::move(fit.system->groups);
+    fit.system.reset();
+
+    Refiner second(setting, 0);
+    second.scales = fit.scales;
+    second.regularisation = regularisation;
+    second.may_iterate = was_iterative;
+    second.slab_start = std::move(slab_start);
+    Fit other{std::make_shared<PiecewiseField>(in_basis(field, setting.lesser))};
+    second.fit(other, false);
+    converged = converged && fit.converged && other.not_finite == nullptr;
+    if (other.not_finite != nullptr) return other.field;
+    add_residual(other, 1);
+    Numbers difference = in_basis(*other.field, setting.basis).weights;
+    add_multiple(-1, field.weights.data(), difference.data(), std::ssize(difference));
+    Norms own(structure_->outputs);
+    own.add(field, groups, difference, &structure_->bounds);
+    last_distance = own.relative_to(fit.scales);
+    differences_ += own;
+    for (std::size_t k = 0; k < units.size(); ++k) {
+      const auto [value, slope] = structure_->maps[k](field.thetas()[k]);
+      const double natural = std::abs(slope) * units[k];
+      unknown_references.push_back(std::abs(value) > 1e-8 * natural ? std::abs(value) : natural);
+      unknown_differences_.push_back(std::abs(slope * difference[field.starts.back() + k]));
+      if (units[k] == 0) is_free[structure_->outputs + k] = true;
+    }
+    if (check_uniqueness) judge(softest, softest_change(other), field.size());
+    // Any mixture of the functions of a repeated level is an answer, so only the level is judged.
+    const auto level = is_free.begin() + structure_->outputs;
+    if (structure_->is_eigenproblem && !*level &&
+        std::find(is_free.begin(), level, true) != level) {
+      std::fill(is_free.begin(), level, false);
+      differences_ = Norms(structure_->outputs);
+    }
+    return other.field;
+  }
+
+  /// What an output's error is relative to. One that is zero but for rounding takes the size at
+  /// which it would matter.
+  double reference(int output) const {
+    return size(output) > 1e-8 * natural_[output] ? size(output) : natural_[output];
+  }
+
+  /// The relative error of the worst output that the problem determines.
+  ///
+  /// The distance between the fits is about the error of the lesser one. If two more modes shrink
+  /// the residual by ρ, and so would each further two, the error of the other is ρ/(1 − ρ) of that.
+  double error() const {
+    if (!converged) return infinity;
+    const double rho =
+        squares_[1] > 0 ? std::clamp(std::sqrt(squares_[0] / squares_[1]), 0.01, 0.8) : 0.5;
+    // In an open problem the residual is mostly the readings' pull, which no modes shrink.
+    const double factor =
+        std::clamp(3 * rho / (1 - rho), has_grown ? 1.0 : 0.0, is_open_ ? 1 : infinity);
+    double worst =
+        std::max({0.3 * misfit(), 3 * defect_, 1e-15 * amplification_, structure_->rounding()});
+    const auto end = is_free.begin() + structure_->outputs;
+    const bool any_determined = std::find(is_free.begin(), end, false) != end;
+    for (int j = 0; j < structure_->outputs; ++j) {
+      if ((is_free[j] && any_determined) || differences_.rms(j) == 0) continue;
+      worst = std::max(worst, factor * differences_.rms(j) / reference(j));
+    }
+    for (std::size_t k = 0; k < unknown_differences_.size(); ++k) {
+      if (is_free[structure_->outputs + k]) continue;
+      worst = std::max(worst, factor * unknown_differences_[k] / unknown_references[k]);
+    }
+    return worst;
+  }
+
+ private:
+  void add_sizes(const Fit& fit) {
+    Norms own(structure_->outputs);
+    own.add(*fit.field, fit.system->groups, fit.field->weights, &structure_->bounds);
+    Numbers sizes;
+    for (int j = 0; j < structure_->outputs; ++j) sizes.push_back(own.variation(j));
+    sizes_ += own;
+    const Balances balances(*fit.field, fit.system->groups);
+    defect_ += height_ * fit.field->bounds().share_of(structure_->bounds) *
+               (balances.defect(fit.scales) + fit.system->lost_flux(fit.residual));
+    for (int j = 0; j < structure_->outputs; ++j)
+      natural_[j] = std::max(natural_[j], balances.natural(j, sizes));
+  }
+
+  void add_residual(const Fit& fit, int which) {
+    const auto note = [&](double squares, const LocatedTerm* culprit, const Bounds& where) {
+      squares *= height_ * height_;
+      squares_[which] += squares;
+      if (which > 0 || squares <= largest_ || culprit == nullptr) return;
+      largest_ = squares;
+      term = culprit->spec.name;
+      place = where;
+    };
+    for (int k = 0; k < fit.field->size(); ++k) {
+      const Bounds& tile = fit.field->cells[k].tile.bounds;
+      note(tile.share_of(structure_->bounds) * std::pow(fit.indicators[k].whole, 2),
+           fit.indicators[k].term, tile);
+    }
+    for (const auto& [culprit, misfit] : fit.system->integral_misfits(fit.residual)) {
+      note(misfit * misfit, culprit, culprit->bounds);
+    }
+  }
+
+  /// If a solution is unique, its softest change is a property of the equations, and the same for
+  /// both fits. If not, more modes come closer to a change that costs nothing.
+  void judge(const Softest& more, const Softest& fewer, double cells) {
+    const double growth = more.amplification / fewer.amplification;
+    // Bending a chain of cells is soft too, by their number to the order of the equations.
+    const int order = std::max({structure_->order(0), structure_->order(1), structure_->order(2)});
+    const bool moves_unknown =
+        std::any_of(more.shares.begin() + structure_->outputs, more.shares.end(),
+                    [](double share) { return share == 1; });
+    const bool vast =
+        more.amplification > (moves_unknown ? 1e5 : std::min(1e5 * std::pow(cells, order), 1e12));
+    if (!vast && (more.amplification < 100 || growth < 3)) {
+      amplification_ = std::max(amplification_, more.amplification);
+      return;
+    }
+    for (std::size_t j = 0; j < is_free.size(); ++j)
+      is_free[j] = is_free[j] || more.shares[j] > 1e-2;
+  }
+
+  const Structure* structure_;
+  Norms sizes_, differences_;
+  Numbers natural_, peaks_, unknown_differences_;
+  double height_ =
+      1;  // of the present slab against the peaks, since its residuals are in its own size
+  std::array<double, 2> squares_{};  // of the residuals of both fits
+  double largest_ = 0, defect_ = 0;
+  bool is_open_ = false;
+  double amplification_ = 1;  // of rounding
+};
+
+/// One whole answer, and what is known of it.
+struct Pass {
+  Slabs slabs;
+  ErrorEstimate estimate;
+  bool is_estimated = false;
+  bool is_hurried = false;
+  double fit_seconds = 0;    // of the last fit of a steady pass
+  double bytes_refused = 0;  // that a finer system would have needed
+  const LocatedTerm* not_finite = nullptr;
+  std::optional<Inferred> inferred{};
+  std::optional<double> stuck_at{};  // the time beyond which a march found no solution
+};
+
+}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

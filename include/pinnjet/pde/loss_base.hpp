@@ -1,7 +1,6 @@
 // The loss as the training loop and callbacks see it: terms by name, on the host, in double.
 #pragma once
 
-#include <pinnjet/core/bindings.hpp>
 #include <pinnjet/core/deadline.hpp>
 #include <pinnjet/pde/problem.hpp>
 #include <pinnjet/pde/term_points.hpp>
@@ -25,10 +24,6 @@ struct TermLoss {
   /// In a solver's report on observations: the root mean square of their noise, given or estimated.
   std::optional<double> noise{};
 };
-
-template <>
-inline constexpr auto detail::bound_members<TermLoss> = std::tuple{
-    &TermLoss::name, &TermLoss::loss, &TermLoss::weight, &TermLoss::squared, &TermLoss::fresh};
 
 namespace detail {
 

@@ -55,7 +55,7 @@ class Basis {
 
   /// A matrix F with FᵀF = G: the design matrix at Gauss points, times the roots of their weights.
   Matrix factor() const {
-    const detail::Rule rule = detail::composite_rule(mesh_);
+    const detail::GaussRule rule = detail::composite_rule(mesh_);
     Matrix root = design(rule.nodes);
     root.array().colwise() *= rule.weights.array().sqrt();
     return root;
@@ -63,7 +63,7 @@ class Basis {
 
   /// r_i = ∫ f φ_i.
   Vector load(const Function& f) const {
-    const detail::Rule rule = detail::composite_rule(detail::resolve(f, mesh_));
+    const detail::GaussRule rule = detail::composite_rule(detail::resolve(f, mesh_));
     Vector sum = Vector::Zero(size_);
     for (Index j = 0; j < rule.nodes.size(); ++j) {
       sum += rule.weights[j] * f(rule.nodes[j]) * (*this)(rule.nodes[j]);
@@ -84,7 +84,7 @@ namespace detail {
 template <Activation Sigma>
 bool bends_at_zero(const Sigma& sigma) {
   const auto integral = [&](const Mesh& mesh) {
-    const Rule rule = composite_rule(mesh);
+    const GaussRule rule = composite_rule(mesh);
     double sum = 0;
     for (Index j = 0; j < rule.nodes.size(); ++j) {
       sum += rule.weights[j] * activate(sigma, rule.nodes[j]);

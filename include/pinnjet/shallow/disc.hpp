@@ -56,7 +56,7 @@ class DiscProduct {
  private:
   /// The nodes come in pairs about the middle of the arc, which share one sine and cosine.
   double arc(double from, double to, double b, double other) const {
-    static const Rule gauss = gauss_rule(20 + 4 * M);
+    static const GaussRule gauss = gauss_rule(20 + 4 * M);
     const double half = (to - from) / 2;
     const double cos_middle = std::cos(from + half);
     const double sin_middle = std::sin(from + half);

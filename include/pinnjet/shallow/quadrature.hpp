@@ -47,12 +47,10 @@ inline double finite_value(const Function& f, double x) {
   return value;
 }
 
-using Rule = GaussRule;
-
 inline constexpr Index cell_points = 12;
 
-inline const Rule& cell_rule() {
-  static const Rule rule = gauss_rule(cell_points);
+inline const GaussRule& cell_rule() {
+  static const GaussRule rule = gauss_rule(cell_points);
   return rule;
 }
 
@@ -74,10 +72,10 @@ inline Mesh make_mesh(Index cells, const Mesh& cuts = {}) {
 }
 
 /// A copy of `base` in every cell.
-inline Rule composite_rule(const Mesh& mesh, const Rule& base = cell_rule()) {
+inline GaussRule composite_rule(const Mesh& mesh, const GaussRule& base = cell_rule()) {
   const Index points = base.nodes.size();
   const Index cells = std::ssize(mesh) - 1;
-  Rule rule{Vector(cells * points), Vector(cells * points)};
+  GaussRule rule{Vector(cells * points), Vector(cells * points)};
   for (Index cell = 0; cell < cells; ++cell) {
     const double half = (mesh[cell + 1] - mesh[cell]) / 2;
     for (Index j = 0; j < points; ++j) {
@@ -94,7 +92,7 @@ inline Mesh refine(const Mesh& mesh, const std::function<Vector(double)>& values
   constexpr Index most_cells = 100'000;
   double scale = 0;  // the largest magnitude so far
   const auto moments = [&](const Mesh& cells) {
-    const Rule rule = composite_rule(cells);
+    const GaussRule rule = composite_rule(cells);
     Matrix sums;
     for (Index j = 0; j < rule.nodes.size(); ++j) {
       const Vector value = values(rule.nodes[j]);
@@ -145,7 +143,7 @@ inline Vector sample(const Function& f, const Vector& x) {
 
 /// ∫ f over [−1, 1], to rounding error where f is piecewise smooth.
 inline double integrate(const Function& f) {
-  const detail::Rule rule = detail::composite_rule(detail::resolve(f));
+  const detail::GaussRule rule = detail::composite_rule(detail::resolve(f));
   return rule.weights.dot(detail::sample(f, rule.nodes));
 }
 

@@ -180,7 +180,7 @@ class Rashomon {
   }
 
   Sigma sigma_;
-  detail::Rule rule_;
+  detail::GaussRule rule_;
   Vector target_;                   ///< f at the rule's nodes
   std::array<Vector, 2> overlaps_;  ///< ⟨f, σ(wx − b)⟩ at equally spaced b, for each w
   double norm_ = 0;

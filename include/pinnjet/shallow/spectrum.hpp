@@ -117,14 +117,14 @@ Vector continuous_eigenvalues(const Sigma& sigma, Index count, ContinuousOptions
   detail::require_at_least("continuous_eigenvalues: extra_degree", options.extra_degree, 0);
   const Index degrees = 2 * count + options.extra_degree;  // mode k needs degree πk/2
   const Index sides = options.two_sided ? 2 : 1;
-  const detail::Rule gauss = detail::gauss_rule(degrees + 8);
+  const detail::GaussRule gauss = detail::gauss_rule(degrees + 8);
 
   // Column j holds √w_j ∫ σ(±(x_j − b)) P_k(b) db, with the integral cut at the kink b = x_j.
   Matrix images = Matrix::Zero(sides * degrees, gauss.nodes.size());
   Vector legendre(degrees);
   for (Index j = 0; j < images.cols(); ++j) {
     const double x = gauss.nodes[j];
-    const detail::Rule inner = detail::composite_rule({-1, x, 1}, gauss);
+    const detail::GaussRule inner = detail::composite_rule({-1, x, 1}, gauss);
     for (Index i = 0; i < inner.nodes.size(); ++i) {
       detail::legendre(inner.nodes[i], legendre);
       for (Index side = 0; side < sides; ++side) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <pinnjet/backend/backend.hpp>
-#include <pinnjet/core/bindings.hpp>
 #include <pinnjet/core/matrix.hpp>
 
 #include <any>
@@ -51,10 +50,5 @@ struct SolveOptions {
   /// `starting_from(field)`. The unknowns start from their values in the problem.
   StartingPoint start{};
 };
-
-template <>
-inline constexpr auto detail::bound_members<SolveOptions> =
-    std::tuple{&SolveOptions::tolerance, &SolveOptions::seconds, &SolveOptions::seed,
-               &SolveOptions::compute, &SolveOptions::quiet};
 
 }  // namespace pinnjet

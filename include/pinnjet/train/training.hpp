@@ -1,7 +1,6 @@
 // A run in progress, as callbacks see and steer it, and the report that it ends with.
 #pragma once
 
-#include <pinnjet/core/bindings.hpp>
 #include <pinnjet/core/interrupt.hpp>
 #include <pinnjet/optim/optimizer.hpp>
 #include <pinnjet/pde/residual_signature.hpp>
@@ -51,11 +50,6 @@ struct Report {
   std::vector<UnknownEstimate> unknowns{};  ///< from `solve` and `solve_adaptive`, as declared
   Matrix correlations{};                    ///< between the errors of those
 };
-
-template <>
-inline constexpr auto detail::bound_members<Report> = std::tuple{
-    &Report::reason, &Report::message, &Report::steps,    &Report::seconds,    &Report::ms_per_step,
-    &Report::loss,   &Report::terms,   &Report::warnings, &Report::description};
 
 class Training;
 

@@ -1,7 +1,6 @@
 // What a caller can say about a text table.
 #pragma once
 
-#include <pinnjet/core/bindings.hpp>
 #include <pinnjet/core/config.hpp>
 
 #include <optional>
@@ -26,10 +25,5 @@ struct TableOptions {
 using pinnjet::get;
 
 }  // namespace io
-
-template <>
-inline constexpr auto detail::bound_members<io::TableOptions> = std::tuple{
-    &io::TableOptions::separator, &io::TableOptions::decimal, &io::TableOptions::skip_lines,
-    &io::TableOptions::header,    &io::TableOptions::columns, &io::TableOptions::missing};
 
 }  // namespace pinnjet

@@ -1,5 +1,0 @@
-// Levenberg–Marquardt is in optim/levenberg_marquardt.hpp.
-#pragma once
-
-#include <pinnjet/optim/levenberg_marquardt.hpp>
-#include <pinnjet/pde/jacobian.hpp>

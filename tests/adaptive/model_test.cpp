@@ -297,13 +297,13 @@ pj::AdaptiveField random_field(int dimension, const pj::AdaptiveField& like) {
                        {0.5 * k + 0.5, dimension > 1 ? 1.0 : 0, dimension > 2 ? 1.0 : 0}};
   }
   const boxes::Modes& modes = slabs_of(like)->all[0]->basis->modes;
-  boxes::Mosaic slab{std::make_shared<const boxes::Basis>(modes, dimension, 6, 8),
-                     boxes::Tree(tiles, dimension)};
+  boxes::PiecewiseField slab{std::make_shared<const boxes::Basis>(modes, dimension, 6, 8),
+                             boxes::Tree(tiles, dimension)};
   for (int k = 0; k < 2; ++k) slab.cells.push_back({tiles[k], tiles[k].bounds, {0, k - 1}});
   slab.allot({});
   pj::Random random(2);
   for (double& weight : slab.weights) weight = random.uniform(-1, 1);
-  return pj::AdaptiveField(boxes::Slabs{{std::make_shared<const boxes::Mosaic>(slab)}});
+  return pj::AdaptiveField(boxes::Slabs{{std::make_shared<const boxes::PiecewiseField>(slab)}});
 }
 
 /// Exports many functions, for recipes.py to compare with their predictions.
@@ -337,6 +337,13 @@ void run_recipes(const std::string& package) {
   add(pj::io::read_model(scratch / "run"), pj::grid(square, 17 * 17).points().coordinates);
   add(random_field(1, marched), Matrix{{0.0}, {0.45}, {0.5}, {0.8}});
   add(random_field(3, marched), Matrix{{0.45, 0.2, 0.9}, {0.5, 0.6, 0.1}, {0.8, 1.0, 0.3}});
+
+  for (const std::string name : {"boxes", "layers"}) {  // as version 1 has them
+    for (const std::string kind : {".plain", ".expected"})
+      fs::copy(source / "tests/released/0.2.0/stored" / (name + kind),
+               scratch / (std::to_string(count) + kind));
+    ++count;
+  }
 
   const std::string command = "\"${PYTHON:-python3}\" '" +
                               (source / "tests/adaptive/recipes.py").string() + "' '" +

@@ -37,6 +37,14 @@ template <LossTerm... Terms>
                                   options);
 }
 
+/// The same for terms that are known only at run time.
+template <std::same_as<RuntimeTerm> Each = RuntimeTerm>
+[[nodiscard]] std::vector<Level> lowest_levels(const std::vector<Each>& terms, int count,
+                                               const SolveOptions& options = {}) {
+  detail::RuntimeProblem problem(terms);
+  return detail::boxes::levels_of(problem.equations, problem.unknowns, count, options);
+}
+
 }  // namespace PINNJET_ISA
 }  // namespace pinnjet
 

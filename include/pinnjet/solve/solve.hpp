@@ -206,6 +206,7 @@ Solution<B> solve(Problem<Terms...>&& problem, const SolveOptions& options = {},
 
 /// Any call prefers the real one, so this only says where that is.
 template <class P, class... Callbacks>
+requires requires(const P& problem) { problem.terms(); }
 Solution<> solve_adaptive(const P& /*problem*/, const SolveOptions& /*options*/ = {},
                           const Callbacks&... /*callbacks*/) {
   static_assert(

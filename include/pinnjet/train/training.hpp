@@ -35,6 +35,12 @@ struct UnknownEstimate {
   double standard_error = 0;  ///< from the observations' noise; infinite if it is not determined
 };
 
+/// A part of a solver's work.
+struct Phase {
+  std::string name;
+  double seconds = 0;
+};
+
 struct Report {
   Stop reason = Stop::running;
   std::string message;  ///< the reason in words
@@ -49,6 +55,7 @@ struct Report {
   double error = std::numeric_limits<double>::infinity();
   std::vector<UnknownEstimate> unknowns{};  ///< from `solve` and `solve_adaptive`, as declared
   Matrix correlations{};                    ///< between the errors of those
+  std::vector<Phase> phases{};              ///< where the seconds of `solve_adaptive` went
 };
 
 class Training;

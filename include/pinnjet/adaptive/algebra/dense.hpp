@@ -136,7 +136,7 @@ inline void add_gram_band(double sign, const Block<double>& a, double* c, Index 
   }
 }
 
-/// C += sign · AᵀA, on all of the workers' threads if one is given.
+/// C += sign · AᵀA, on the workers' threads if they are given.
 inline void add_gram(double sign, const Block<double>& a, double* c, Index c_stride,
                      const Workers* workers = nullptr) {
   const auto band = [&](int /*worker*/, Index job) {

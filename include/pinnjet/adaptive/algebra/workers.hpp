@@ -2,12 +2,14 @@
 #pragma once
 
 #include <pinnjet/backend/cpu/cpu.hpp>
+#include <pinnjet/core/deadline.hpp>
 #include <pinnjet/core/interrupt.hpp>
 
+#include <array>
 #include <atomic>
-#include <chrono>
 #include <functional>
 #include <limits>
+#include <utility>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
@@ -16,6 +18,11 @@ inline constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Thrown from within a fit when its time is up, or on an interrupt.
 /// Whoever set the deadline catches it.
 struct OutOfTime {};
+
+enum class Activity { other, assembly, factorisation, iteration, refinement, estimate, scan };
+inline constexpr std::array activity_names{"set-up and checks",  "assembly",   "factorisation",
+                                           "Gauss-Newton steps", "refinement", "error estimate",
+                                           "scan for features"};
 
 class Workers {
  public:
@@ -26,8 +33,31 @@ class Workers {
   const Cpu& cpu() const { return cpu_; }
   int count() const { return cpu_.workers(); }
 
-  double elapsed() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
+  double elapsed() const { return clock_.seconds(); }
+
+  /// While it lives, time is booked to an activity. Another may interrupt that, unless it is one
+  /// from `estimate` on, which take in all that they call.
+  class [[nodiscard]] Booking {
+   public:
+    Booking(const Workers& workers, Activity activity)
+        : workers_(workers), before_(workers.present_) {
+      if (before_ < Activity::estimate) workers.begin(activity);
+    }
+    Booking(const Booking&) = delete;
+    Booking& operator=(const Booking&) = delete;
+    ~Booking() { workers_.begin(before_); }
+
+   private:
+    const Workers& workers_;
+    Activity before_;
+  };
+
+  Booking book(Activity activity) const { return {*this, activity}; }
+
+  /// The seconds of each activity so far.
+  auto booked() const {
+    begin(present_);
+    return booked_;
   }
 
   /// Calls work(worker, job) for each job. Whoever is free takes the next one, so no result may
@@ -49,8 +79,17 @@ class Workers {
   bool is_late() const { return deadline < infinity && (elapsed() > deadline || interrupted()); }
 
  private:
+  void begin(Activity activity) const {
+    const double now = elapsed();
+    booked_[static_cast<int>(std::exchange(present_, activity))] +=
+        now - std::exchange(since_, now);
+  }
+
   Cpu cpu_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  Stopwatch clock_;
+  mutable Activity present_ = Activity::other;
+  mutable double since_ = 0;
+  mutable std::array<double, activity_names.size()> booked_{};
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

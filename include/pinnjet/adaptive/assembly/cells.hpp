@@ -1,4 +1,5 @@
-// From tiles to cells: which of them the domain reaches, and how far.
+// From tiles, which cover the bounding box, to cells, which also know the part of them that the
+// domain reaches.
 #pragma once
 
 #include <pinnjet/adaptive/assembly/halving.hpp>

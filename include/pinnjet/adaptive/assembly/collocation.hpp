@@ -33,7 +33,7 @@ class Collocation {
 
   std::vector<Group> groups;
 
-  /// Nodes on a term's whole region, as far as the field goes.
+  /// Nodes on a term's whole region, as far as the mesh goes.
   void cover(const LocatedTerm& term) {
     if (term.is_on_given_points()) return scatter(term, term.probes);
     const std::size_t first = groups.size();
@@ -61,7 +61,7 @@ class Collocation {
     tabulate(term, first, {});
   }
 
-  /// Those of the given points that lie within the field.
+  /// Those of the given points that lie within the mesh.
   void scatter(const LocatedTerm& term, const Points& given) {
     const std::size_t first = groups.size();
     std::vector<Place> points, normals(given.size());
@@ -74,7 +74,7 @@ class Collocation {
     tabulate(term, first, given.data.size() > 0 ? given.select(order).data : Matrix());
   }
 
-  /// One output's values on a face of the field, as far as its domain goes.
+  /// One output's values on a face of the mesh, as far as its domain goes.
   void cover_face(const LocatedTerm& term, const Bounds& face, const Place& inwards) {
     const std::size_t first = groups.size();
     const int output = term.outputs[0];

@@ -137,7 +137,7 @@ class FaceCoupling {
   }
 
   /// From its rows `r`: the mean jump of the highest derivative that it joins, times the face's
-  /// share of the field, against a mode that is as wide as that.
+  /// share of the mesh, against a mode that is as wide as that.
   double lost_flux(const PiecewiseField& field, const double* r) const {
     if (!whole_ || order_ < 2) return 0;
     const double steeper = field.bounds().width(axis_) / thinner_tile(field).width(axis_);

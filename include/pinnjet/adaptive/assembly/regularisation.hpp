@@ -1,7 +1,7 @@
 // How much readings and priors count beside the equations.
 //
 // Among themselves they count as in a likelihood: a reading by its noise. All together they count
-// `weight` times as much as the equations, which are held ever more exactly as the weight goes to
+// `data_weight` times as much as the equations, which are held ever more exactly as that goes to
 // zero.
 #pragma once
 

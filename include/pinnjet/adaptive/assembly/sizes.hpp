@@ -1,4 +1,4 @@
-// How large things are: a function on a field, and each output before anything is known of it.
+// Norms of a piecewise field, and the size at which each output matters to the equations.
 #pragma once
 
 #include <pinnjet/adaptive/assembly/rows.hpp>
@@ -83,7 +83,7 @@ struct Norms {
 };
 
 /// For each equation of each term, the size of its residual, and of what an output of size 1 that
-/// varies over the whole field would add to it.
+/// varies over the whole mesh would add to it.
 class Balances {
  public:
   Balances(const PiecewiseField& field, std::span<const Rows> groups) : outputs_(field.outputs()) {

@@ -1,5 +1,6 @@
-// All rows of one field as a least-squares problem: its residual, products with its Jacobian J,
-// and a factor of JᵀJ.
+// The discrete problem on one mesh, as least squares: its residual, products with its Jacobian J,
+// and a factor of JᵀJ. Its rows are the terms at their nodes, the jumps across faces, and the
+// integral conditions.
 #pragma once
 
 #include <pinnjet/adaptive/algebra/frontal.hpp>
@@ -138,7 +139,7 @@ class System {
     }
   }
 
-  /// How many times less the equations resist a change that is smooth over the whole field than
+  /// How many times less the equations resist a change that is smooth over the whole mesh than
   /// one of the same size in each cell.
   double softness() const {
     double smooth = 0;
@@ -210,6 +211,7 @@ class System {
   }
 
   void factor() {
+    const auto booking = workers.book(Activity::factorisation);
     for (Integral& integral : integrals_) {
       Numbers unit(size_);
       unit[integral.row] = 1;

@@ -1,4 +1,8 @@
-// A pass over an initial-value problem, one slab of time after another. A slab is one cell thick.
+// A pass over an initial-value problem, one space-time slab after another.
+//
+// A slab is one cell thick in time. It is refined in space until its residual is within the
+// tolerance, or shortened if the residual is rough in time. Its end gives the next slab its initial
+// values, and its mesh, coarsened, gives the next slab its first one.
 #pragma once
 
 #include <pinnjet/adaptive/control/slab_ends.hpp>
@@ -63,7 +67,7 @@ class March {
         // Once the two fits have parted, a solution that runs away may be the error's own doing.
         bool runs_away = false;
         for (std::size_t j = 0; j < parted.size(); ++j)
-          runs_away = runs_away || fit.scales[j] > 1e3 * parted[j];
+          runs_away = runs_away || fit.scales[j] > threshold::runaway * parted[j];
         if (fit.not_finite != nullptr || !fit.converged || runs_away) {
           pass_.not_finite = fit.not_finite;
           if (!is_behind(0.15)) pass_.stuck_at = now_;
@@ -78,10 +82,12 @@ class March {
         pass_.estimate.has_grown = pass_.estimate.has_grown || troughs.has_grown();
         ends_.accept(*fit.field, now_, then);
         accept(fit.field, then);
-        if (parted.empty() && pass_.estimate.last_distance > 0.1) parted = refiner.scales;
+        if (parted.empty() && pass_.estimate.last_distance > threshold::parted)
+          parted = refiner.scales;
         refiner.slab_start = SlabStart(structure_, last_, now_);
-        length_ *= std::min(most, std::clamp(std::pow(0.2 * refiner.tolerance / in_time, 0.1), 0.8,
-                                             cautious_ ? 1.0 : 3.0));
+        length_ *= std::min(
+            most, std::clamp(std::pow(threshold::slab_margin * refiner.tolerance / in_time, 0.1),
+                             0.8, cautious_ ? 1.0 : threshold::most_lengthening));
         tiles_ = coarsened(
             structure_, *last_, between(now_, now_), refiner.scales,
             [&](const Bounds& both) { return refiner.tolerance / refiner.importance(both); });
@@ -110,20 +116,21 @@ class March {
       length_ = fit.field->bounds().width(time_);
       refiner.scales = scales;
       const Refiner::Ending ending = refiner.resolve(fit, true);
-      double shrink = 0.3;
+      double shrink = threshold::failure_shrink;
       if (ending == Refiner::hurried) {
         pass_.is_hurried = true;
         return fit;
       }
       if (ending == Refiner::diverged) {
-        if (++failures > 40) return fit;
+        if (++failures > threshold::most_failures) return fit;
       } else if (ending == Refiner::too_long) {
         // At a singular start the roughness falls far more slowly than the modes' order says.
         const double rough = refiner.worst(fit, time_);
         const double order = std::log(rejected.rough / rough) / std::log(rejected.length / length_);
         const bool is_singular = order < 2 && rough > 100 * refiner.tolerance;
-        shrink = std::clamp(std::pow(0.2 * refiner.tolerance / rough, is_singular ? 0.5 : 0.125),
-                            is_singular ? 0.05 : 0.15, 0.8);
+        shrink = std::clamp(
+            std::pow(threshold::slab_margin * refiner.tolerance / rough, is_singular ? 0.5 : 0.125),
+            is_singular ? 0.05 : 0.15, 0.8);
         rejected = {length_, rough};
       } else if (ends_.passes_switch(*fit.field, now_, far_end(*fit.field, goal))) {
         continue;
@@ -132,7 +139,9 @@ class March {
       } else {
         // A slab too long for a growing solution misses its initial values, with a smooth residual.
         // So do terms that contradict one another, and then no length helps.
-        if (contradictory_ || refiner.worst(fit, -1) < 30 * refiner.tolerance) return fit;
+        if (contradictory_ ||
+            refiner.worst(fit, -1) < threshold::smooth_residual * refiner.tolerance)
+          return fit;
         contradictory_ = ++doubts > 12;
       }
       if (length_ * shrink < std::max(1e-11 * std::abs(now_), 1e-40 * std::abs(goal - now_)))

@@ -1,4 +1,8 @@
-// Whole passes of tightening tolerance, until the estimate is met. There is always a whole answer.
+// The outer loop of the adaptive solver.
+//
+// A pass solves the whole problem to a tolerance on the residuals, all at once or by marching, and
+// estimates its error. The next pass has a tighter tolerance, chosen from that estimate and the
+// time left, and so also tests it. The best answer so far is always kept whole.
 #pragma once
 
 #include <pinnjet/adaptive/control/last_check.hpp>
@@ -30,8 +34,8 @@ class Passes {
         request_(request),
         switches_(structure, workers) {
     const int d = structure.dimension;
-    const int count = std::array{16, 14, 10}[d - 1];
-    const int nodes = std::array{22, 16, 11}[d - 1];
+    const int count = threshold::modes[d - 1];
+    const int nodes = threshold::nodes[d - 1];
     const Modes modes = gaussian_modes(count);
     setting_.basis = std::make_shared<const Basis>(modes, d, count, nodes);
     setting_.lesser = std::make_shared<const Basis>(modes, d, count - 2, nodes - 1);
@@ -55,7 +59,7 @@ class Passes {
         {{std::make_shared<const PiecewiseField>(std::move(first))}, std::max(structure.time, 0)},
         setting_.start.scales,
         Numbers(structure.outputs + thetas.size())};
-    state.exponent = std::array{0.08, 0.16, 0.3}[d - 1];
+    state.exponent = threshold::cost_exponents[d - 1];
     state.inferred = {{.sizes = setting_.start.scales, .noise = Numbers(structure.equations())},
                       {.covariance = Numbers(thetas.size() * thetas.size())}};
   }
@@ -91,7 +95,8 @@ class Passes {
     if (s.contradictory) return {Stop::stalled, "more boxes do not lower the residual"};
     if (s.passes > 1 &&
         (s.tolerance <= least_tolerance ||
-         (s.idle > 1 && s.error < std::max(1e-9, 3 * s.noise_error)) || s.idle > 5)) {
+         (s.idle > 1 && s.error < std::max(threshold::rounding_error, 3 * s.noise_error)) ||
+         s.idle > threshold::idle_passes)) {
       return {Stop::stalled, "more boxes do not lower the estimate"};
     }
     if (is_time_up()) return {Stop::seconds, "the time is up"};
@@ -104,13 +109,14 @@ class Passes {
     Workers& workers = setting_.workers;
     const double began = workers.elapsed();
     const double tolerance =
-        s.passes == 0 ? s.tolerance : std::max(wanted(), std::min(affordable(), 0.7 * s.tolerance));
+        s.passes == 0 ? s.tolerance
+                      : std::max(wanted(), std::min(affordable(), threshold::gain * s.tolerance));
     workers.deadline = limit();
     setting_.strictness = s.strictness;
     std::optional<Pass> pass;
     double projected = 0;
     try {
-      pass = run(tolerance, began + 0.95 * (limit() - began));
+      pass = run(tolerance, began + threshold::planned_time * (limit() - began));
     } catch (const OutOfTime&) {
     } catch (const Overreach& slow) {
       projected = slow.seconds;
@@ -159,7 +165,7 @@ class Passes {
  private:
   static constexpr double least_tolerance = 2e-15;
 
-  double limit() const { return 0.99 * request_.seconds - reserved_; }
+  double limit() const { return threshold::usable_time * request_.seconds - reserved_; }
 
   RoughSolution rough_solution() const {
     const Bounds& bounds = setting_.structure.bounds;
@@ -169,7 +175,9 @@ class Passes {
   }
 
   /// Cells need not be much more exact than the noise lets the answer be.
-  double goal() const { return std::max(request_.tolerance, 0.3 * state.noise_floor); }
+  double goal() const {
+    return std::max(request_.tolerance, threshold::margin * state.noise_floor);
+  }
 
   /// Beside a singular corner, a fit gives up some flux to be rid of roughness, and its error is
   /// then far above its residual. Stricter moments stop that. They would hide a solution that is
@@ -179,7 +187,8 @@ class Passes {
     const SolverState& s = state;
     return structure.is_affine && structure.time < 0 && structure.order(0) == 2 &&
            structure.order(1) == 2 && !structure.has_priors() && !structure.is_eigenproblem &&
-           !s.has_free() && s.error < infinity && s.error > std::max(50 * s.tolerance, 1e-4);
+           !s.has_free() && s.error < infinity &&
+           s.error > std::max(threshold::leak_ratio * s.tolerance, 1e-4);
   }
 
   double guess() const { return setting_.structure.maps[0](state.slabs.all[0]->thetas()[0]).first; }
@@ -200,7 +209,10 @@ class Passes {
     const SolverState& s = state;
     const Structure& structure = setting_.structure;
     const double leap = structure.has_priors() ? 0.05 : structure.dimension < 3 ? 1e-4 : 1e-3;
-    const double factor = std::clamp(s.error > 0.1 ? 1e-2 : 0.3 * goal() / s.error, leap, 0.1);
+    const double factor =
+        std::clamp(s.error > threshold::far_off ? threshold::blind_tightening
+                                                : threshold::margin * goal() / s.error,
+                   leap, threshold::least_tightening);
     return std::max(s.tolerance * factor, least_tolerance);
   }
 
@@ -233,7 +245,8 @@ class Passes {
       if (!setting_.structure.drifts(static_cast<int>(j)))
         floors[j] = (s.passes > 0 ? 0.1 : 1e-3) * s.sizes[j];
     }
-    return March(setting_, tolerance, end, s.passes > 0 ? &s.slabs : nullptr, s.error < 0.05)
+    return March(setting_, tolerance, end, s.passes > 0 ? &s.slabs : nullptr,
+                 s.error < threshold::near_enough)
         .run(floors);
   }
 
@@ -265,12 +278,13 @@ class Passes {
     const double own = pass.is_estimated ? pass.estimate.error() : infinity;
     const double gap = s.passes > 0 && own < infinity ? distance(pass) : infinity;
     const double understated = gap < infinity ? (gap - own) / s.own_error : 0;
-    const double error = own * std::clamp(understated, 1.0, 30.0);
+    const double error = own * std::clamp(understated, 1.0, threshold::most_understatement);
     s.bytes_refused = pass.bytes_refused;
     if (pass.is_estimated) {
       const double misfit = pass.estimate.misfit();
-      s.contradictory = s.passes > 1 && misfit > 0.7 * s.misfit && misfit > 1e-9 &&
-                        pass.estimate.roughest < 1e-3 * misfit;
+      s.contradictory = s.passes > 1 && misfit > threshold::gain * s.misfit &&
+                        misfit > threshold::rounding_error &&
+                        pass.estimate.roughest < threshold::smooth_misfit * misfit;
       s.misfit = misfit;
       // An answer that is smooth by luck is no reason to ask for rounding next.
       const double least = std::min(s.tolerance, std::max(request_.tolerance, 1e-2 * s.tolerance));
@@ -278,11 +292,13 @@ class Passes {
     }
     if (gap < infinity) s.error = std::max(s.error, gap - error);
     // Far from an answer, the estimate may stand still until the tolerance is much tighter.
-    const bool far = s.error > 0.1 && !pass.is_hurried && (own < infinity || pass.stuck_at);
-    s.idle = error < 0.7 * s.error || far ? 0 : s.idle + 1;
-    const bool confirmed = gap <= goal() || (gap < infinity && understated < 10);
+    const bool far =
+        s.error > threshold::far_off && !pass.is_hurried && (own < infinity || pass.stuck_at);
+    s.idle = error < threshold::gain * s.error || far ? 0 : s.idle + 1;
+    const bool confirmed =
+        gap <= goal() || (gap < infinity && understated < threshold::confirming_understatement);
     // Among answers that are all far off, the finest is the most likely to be near.
-    const bool finer = own < infinity && s.error > 0.1 && !pass.is_hurried;
+    const bool finer = own < infinity && s.error > threshold::far_off && !pass.is_hurried;
     if (s.passes > 0 && !(error <= s.error && own < infinity) && !finer &&
         (s.error < infinity || pass.is_hurried)) {
       s.is_confirmed = s.is_confirmed || confirmed;

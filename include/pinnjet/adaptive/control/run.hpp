@@ -1,5 +1,5 @@
-// The passes as a run of the training loop, which gives them callbacks, checkpoints and a report.
-// A step is one pass.
+// Presents the passes to the training loop, which supplies callbacks, checkpoints and the report.
+// One step of that loop is one pass.
 #pragma once
 
 #include <pinnjet/adaptive/control/verdict.hpp>
@@ -302,6 +302,9 @@ class Run final : public LossBase, public Stepper {
     std::string warning = review_conditions(
         equations_, *this, predict, report,
         verdict(structure_, passes_->state, *unknowns_, options_.tolerance, report.reason));
+    const auto booked = workers_.booked();
+    for (std::size_t k = 0; k < booked.size(); ++k)
+      report.phases.push_back({activity_names[k], booked[k]});
     report.seconds = workers_.elapsed();
     return warning;
   }

@@ -1,4 +1,4 @@
-// Where a call stands between two passes.
+// What the solver knows between two passes, which is also what its checkpoint holds.
 #pragma once
 
 #include <pinnjet/adaptive/fit/inference.hpp>

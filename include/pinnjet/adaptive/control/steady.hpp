@@ -71,7 +71,8 @@ class SteadyPass {
     Fit trial{std::make_shared<PiecewiseField>(*fit.field)};
     const Refiner::Ending ending = rough.resolve(trial, true);
     if (ending == Refiner::diverged ||
-        (ending == Refiner::resolved && rough.worst(trial, -1) > 30 * rough.tolerance))
+        (ending == Refiner::resolved &&
+         rough.worst(trial, -1) > threshold::smooth_residual * rough.tolerance))
       return false;
     refiner_.scales = rough.scales;
     refiner_.last_whole = trial.field;

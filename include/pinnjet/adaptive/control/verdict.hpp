@@ -63,7 +63,7 @@ PINNJET_COLD inline std::string verdict(const Structure& structure, const Solver
                     : "");
   }
   const Inferred& inferred = state.inferred;
-  if (inferred.excess == infinity && state.error <= std::max(1e-3, tolerance))
+  if (inferred.excess == infinity && state.error <= std::max(threshold::alarm, tolerance))
     return too_few_readings(structure.terms[inferred.unexplained].spec.who());
   if (inferred.unexplained >= 0 && inferred.excess < infinity && state.error < infinity) {
     return text("the answer may be wrong: the residuals of ",
@@ -72,7 +72,7 @@ PINNJET_COLD inline std::string verdict(const Structure& structure, const Solver
                 " times its noise, so the standard errors do not hold; check the equations, the "
                 "conditions and the noise, or try another guess");
   }
-  if (state.whole_error() <= std::max(1e-3, tolerance)) return "";
+  if (state.whole_error() <= std::max(threshold::alarm, tolerance)) return "";
   if (!state.has_free() && state.noise_error > state.error && inferred.excess < infinity) {
     const bool is_lost = state.noisiest >= structure.outputs && state.noise_error > 0.5;
     return text(is_lost ? "the readings do not determine " : "the readings' noise limits ",

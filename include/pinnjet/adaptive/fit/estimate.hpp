@@ -98,6 +98,7 @@ class ErrorEstimate {
   /// up the first one's system.
   std::shared_ptr<PiecewiseField> add(const Setting& setting, Fit& fit, SlabStart slab_start,
                                       bool check_uniqueness) {
+    const auto booking = setting.workers.book(Activity::estimate);
     const PiecewiseField& field = *fit.field;
     const Regularisation regularisation = fit.system->regularisation;
     is_open_ = regularisation.is_open;
@@ -133,7 +134,8 @@ class ErrorEstimate {
     for (std::size_t k = 0; k < units.size(); ++k) {
       const auto [value, slope] = structure_->maps[k](field.thetas()[k]);
       const double natural = std::abs(slope) * units[k];
-      unknown_references.push_back(std::abs(value) > 1e-8 * natural ? std::abs(value) : natural);
+      unknown_references.push_back(
+          std::abs(value) > threshold::zero_output * natural ? std::abs(value) : natural);
       unknown_differences_.push_back(std::abs(slope * difference[field.starts.back() + k]));
       if (units[k] == 0) is_free[structure_->outputs + k] = true;
     }
@@ -151,7 +153,8 @@ class ErrorEstimate {
   /// What an output's error is relative to. One that is zero but for rounding takes the size at
   /// which it would matter.
   double reference(int output) const {
-    return size(output) > 1e-8 * natural_[output] ? size(output) : natural_[output];
+    return size(output) > threshold::zero_output * natural_[output] ? size(output)
+                                                                    : natural_[output];
   }
 
   /// The relative error of the worst output that the problem determines.
@@ -160,13 +163,15 @@ class ErrorEstimate {
   /// the residual by ρ, and so would each further two, the error of the other is ρ/(1 − ρ) of that.
   double error() const {
     if (!converged) return infinity;
-    const double rho =
-        squares_[1] > 0 ? std::clamp(std::sqrt(squares_[0] / squares_[1]), 0.01, 0.8) : 0.5;
+    const double rho = squares_[1] > 0
+                           ? std::clamp(std::sqrt(squares_[0] / squares_[1]),
+                                        threshold::least_contraction, threshold::most_contraction)
+                           : 0.5;
     // In an open problem the residual is mostly the readings' pull, which no modes shrink.
-    const double factor =
-        std::clamp(3 * rho / (1 - rho), has_grown ? 1.0 : 0.0, is_open_ ? 1 : infinity);
-    double worst =
-        std::max({0.3 * misfit(), 3 * defect_, 1e-15 * amplification_, structure_->rounding()});
+    const double factor = std::clamp(threshold::safety * rho / (1 - rho), has_grown ? 1.0 : 0.0,
+                                     is_open_ ? 1 : infinity);
+    double worst = std::max({threshold::of_misfit * misfit(), threshold::safety * defect_,
+                             1e-15 * amplification_, structure_->rounding()});
     const auto end = is_free.begin() + structure_->outputs;
     const bool any_determined = std::find(is_free.begin(), end, false) != end;
     for (int j = 0; j < structure_->outputs; ++j) {
@@ -229,7 +234,7 @@ class ErrorEstimate {
       return;
     }
     for (std::size_t j = 0; j < is_free.size(); ++j)
-      is_free[j] = is_free[j] || more.shares[j] > 1e-2;
+      is_free[j] = is_free[j] || more.shares[j] > threshold::free_share;
   }
 
   const Structure* structure_;

@@ -1,4 +1,4 @@
-// The fit of one field's weights by Gauss–Newton.
+// The coefficients on one mesh, by Gauss–Newton.
 //
 // A factor of JᵀJ is kept for as long as it serves, as the preconditioner of conjugate gradients on
 // the present Jacobian. Every step starts from the true residual, which wins back the digits that
@@ -7,6 +7,7 @@
 
 #include <pinnjet/adaptive/assembly/sizes.hpp>
 #include <pinnjet/adaptive/assembly/system.hpp>
+#include <pinnjet/adaptive/thresholds.hpp>
 
 #include <vector>
 
@@ -40,7 +41,7 @@ class LeastSquaresFit {
       const double before = dot(residual, residual);
       Step step = direction();
       if (iterations_left <= 0) return false;
-      if (step.is_poor && moved_ > 1e-5) {
+      if (step.is_poor && moved_ > threshold::same_jacobian) {
         if (factors_ >= factors) return false;
         refactor();
         step = direction();
@@ -50,14 +51,16 @@ class LeastSquaresFit {
       const bool negligible =
           size < 2e-15 || (size < 0.1 * system_.typical(before) && step.decrease < before / 2);
       const double length =
-          advance(step.change, before, negligible || step.decrease < 1e-6 * before ? 1 : 12);
+          advance(step.change, before,
+                  negligible || step.decrease < 1e-6 * before ? 1 : threshold::halvings);
       const double gained = 1 - dot(residual, residual) / before;
       moved_ += system_.structure.is_linear ? 0 : length * size;
       fresh_ = false;
       if (negligible) return true;
       // What is left of a linear problem lies in directions that the rows hardly see.
       if (system_.structure.is_linear && iteration >= 3 && gained < 0.5) return true;
-      const bool at_rounding = size < 1e-7 && (length < 1 || size > last_size / 2);
+      const bool at_rounding =
+          size < threshold::rounding_step && (length < 1 || size > last_size / 2);
       if (at_rounding) return true;
       if (length == 0) return step.decrease < 5 * slack * before || system_.typical(before) < 1e-12;
       if (gained < 0.01 && step.decrease < slack * before && size > last_size / 2) return true;
@@ -121,16 +124,16 @@ class LeastSquaresFit {
   }
 
   Step direction() {
-    if (moved_ > 0.1) return {{}, 0, true};
+    if (moved_ > threshold::stale_factor) return {{}, 0, true};
     Numbers gradient = system_.transposed(residual);
     Numbers search = system_.precondition(gradient);
     double energy = dot(gradient, search);
     if ((fresh_ && !system_.is_iterative) || !(energy > 0)) return {search, energy, false};
     const double first = energy;
     Step step{Numbers(x_.size()), 0, true};
-    for (int iteration = 0; iteration < (system_.is_iterative ? most_iterations
-                                         : moved_ > 1e-5      ? 4
-                                                              : patience_);
+    for (int iteration = 0; iteration < (system_.is_iterative                ? most_iterations
+                                         : moved_ > threshold::same_jacobian ? 4
+                                                                             : patience_);
          ++iteration) {
       if (--iterations_left <= 0) break;
       const Numbers image = system_.apply(search);
@@ -144,13 +147,14 @@ class LeastSquaresFit {
       add_multiple(-length, system_.transposed(image).data(), gradient.data(), std::ssize(search));
       Numbers next = system_.precondition(gradient);
       const double left = dot(gradient, next);
-      if (left < 1e-3 * first) return step.is_poor = false, step;
+      if (left < threshold::inner_reduction * first) return step.is_poor = false, step;
       add_multiple(left / std::exchange(energy, left), search.data(), next.data(),
                    std::ssize(next));
       search.swap(next);
     }
     // Rounding hides some directions from any factor, and each restart would lose them again.
-    if (moved_ <= 1e-5 && step.decrease > dot(residual, residual) / 4) patience_ = most_iterations;
+    if (moved_ <= threshold::same_jacobian && step.decrease > dot(residual, residual) / 4)
+      patience_ = most_iterations;
     return step;
   }
 

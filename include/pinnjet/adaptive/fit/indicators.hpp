@@ -1,7 +1,8 @@
-// Which cells are too large, and along which axes.
+// Error indicators: which cells are too large, and along which axes.
 //
 // Least squares spreads a residual to wherever it is cheapest, so its size marks the wrong cells.
-// But it is rough only where a cell's modes run out. The error indicator is that rough part.
+// But it has high Legendre coefficients only where a cell's modes run out. The indicator is the
+// norm of those.
 #pragma once
 
 #include <pinnjet/adaptive/assembly/system.hpp>

@@ -1,5 +1,6 @@
-// A look between the nodes. A source narrower than their spacing leaves no trace in a fit, so the
-// terms are also evaluated at the user's own points and at fresh ones.
+// Residuals between the collocation nodes. A source narrower than their spacing leaves no trace in
+// a fit, so each term is also evaluated at probes: the user's points, fresh ones, and points on the
+// features that the scan found.
 #pragma once
 
 #include <pinnjet/adaptive/fit/indicators.hpp>
@@ -34,7 +35,7 @@ class Probes {
          const Numbers& scales)
       : structure_(structure), field_(field), workers_(workers), scales_(scales) {}
 
-  /// Adds error indicator where a probe has a residual far above those at its cell's nodes.
+  /// Raises the indicator of a cell whose residual at a probe is far above that at its nodes.
   void check(std::vector<Indicator>& indicators) const {
     for (const LocatedTerm& term : structure_.terms) {
       if (term.kind == LocatedTerm::fixed || term.is_soft() || term.is_integral()) continue;
@@ -70,7 +71,7 @@ class Probes {
     double residual = 0;
   };
 
-  /// Those in the field. A thin slab has few, so it borrows places from other times.
+  /// The probes within the mesh. A thin slab has few, so it borrows places from other times.
   Points chosen(const LocatedTerm& term) const {
     const int time = structure_.time;
     if (time < 0) return term.probes;

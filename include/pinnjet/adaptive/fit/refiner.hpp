@@ -1,4 +1,5 @@
-// Fits one field, and halves its cells until their residual is smooth.
+// The adaptive loop on one domain or slab: solve, estimate, mark and refine, until the error
+// indicator of every cell is within the tolerance.
 #pragma once
 
 #include <pinnjet/adaptive/assembly/projection.hpp>
@@ -81,7 +82,7 @@ class Refiner {
     if (structure.dimension == 1) return 1;
     Bounds face = bounds;
     if (structure.time >= 0) face.upper[structure.time] = face.lower[structure.time];
-    return std::max(std::pow(bounds.share_of(structure.bounds), 0.45),
+    return std::max(std::pow(bounds.share_of(structure.bounds), threshold::importance_power),
                     std::min(concentration_ * face.share_of(structure.bounds), 1.0));
   }
 
@@ -100,6 +101,7 @@ class Refiner {
 
   /// Makes the system of `fit.field`.
   void build(Fit& fit) const {
+    const auto booking = setting_.workers.book(Activity::assembly);
     const Structure& structure = setting_.structure;
     const PiecewiseField& field = *fit.field;
     fit.system.reset();
@@ -133,6 +135,7 @@ class Refiner {
   /// Fits the weights of `fit.field`, from where they are. With `rescaling`, the outputs' sizes
   /// follow what it finds.
   void fit(Fit& fit, bool rescaling = true) {
+    const auto booking = setting_.workers.book(Activity::iteration);
     const double began = setting_.workers.elapsed();
     build(fit);
     for (int round = 0; round < 4; ++round) {
@@ -143,7 +146,8 @@ class Refiner {
         const Workload work = workload(*fit.field, fit.field->tiles());
         method.iterations_left = work.direct / work.iteration;
       }
-      fit.converged = method.run(setting_.structure.time < 0 ? 20 : 8);
+      fit.converged = method.run(setting_.structure.time < 0 ? threshold::steady_factors
+                                                             : threshold::slab_factors);
       fit.not_finite = method.not_finite;
       if (fit.not_finite != nullptr) return;
       if (method.iterations_left <= 0) {
@@ -160,7 +164,7 @@ class Refiner {
     fit_seconds = setting_.workers.elapsed() - began;
   }
 
-  /// The error indicator of a field that was fitted before. This needs no factor.
+  /// The error indicators of a field that was fitted before. This needs no factor.
   void review(Fit& fit) {
     build(fit);
     fit.not_finite = fit.system->linearise(fit.field->weights);
@@ -173,6 +177,7 @@ class Refiner {
   /// Fits and halves in turn. A slab keeps its length, and says if that is too long. With `strict`,
   /// it gives up at the first fit that does not converge.
   Ending resolve(Fit& now, bool strict, bool was_fitted = false) {
+    const auto booking = setting_.workers.book(Activity::refinement);
     const Structure& structure = setting_.structure;
     double largest_before = 0;
     for (int slow_rounds = 0, levels = 1;;) {
@@ -191,18 +196,21 @@ class Refiner {
       }
       // Where halving gains little, the solution is singular, and needs many more halvings.
       const double gained = std::exchange(largest_before, largest) / largest;
-      slow_rounds = gained > 1.2 && gained < 10                           ? slow_rounds + 1
-                    : gained < 10 * std::pow(4, levels - 1) && levels > 1 ? slow_rounds
-                                                                          : 0;
+      slow_rounds = gained > 1.2 && gained < threshold::singular_gain ? slow_rounds + 1
+                    : gained < threshold::singular_gain * std::pow(4, levels - 1) && levels > 1
+                        ? slow_rounds
+                        : 0;
       levels = slow_rounds >= 2
                    ? std::clamp(static_cast<int>(std::log2(largest / tolerance) / 2), 1, 3)
                    : 1;
       // Where time is short, only the worst cells are halved.
       std::vector<Tile> tiles;
-      for (double threshold = std::max(0.7 * tolerance, 0.01 * largest);; threshold *= 2) {
-        if (threshold >= largest && !now.residual.empty()) return hurried;
-        if (threshold >= largest) break;
-        tiles = halved(now, threshold, slow_rounds > 0 ? 0.25 : 0, levels);
+      const double lowest =
+          std::max(threshold::marking * tolerance, threshold::marking_of_worst * largest);
+      for (double least = lowest;; least *= 2) {
+        if (least >= largest && !now.residual.empty()) return hurried;
+        if (least >= largest) break;
+        tiles = halved(now, least, slow_rounds > 0 ? threshold::marking_of_neighbour : 0, levels);
         if (has_time_for(*now.field, tiles)) break;
       }
       move_to(now, tiles);
@@ -221,8 +229,8 @@ class Refiner {
     return std::max({worst(fit, 0), worst(fit, 1), worst(fit, 2)});
   }
 
-  /// The tiles, with those halved whose error indicator is above the threshold.
-  std::vector<Tile> halved(const Fit& fit, double threshold, double of_nearby, int levels) const {
+  /// The tiles, with those halved whose error indicator is above `least`.
+  std::vector<Tile> halved(const Fit& fit, double least, double of_nearby, int levels) const {
     const Structure& structure = setting_.structure;
     std::vector<Tile> tiles;
     for (int k = 0; k < fit.field->size(); ++k) {
@@ -242,9 +250,10 @@ class Refiner {
             nearby = std::max(nearby, fit.indicators[j].rough[a] * importance(other.bounds));
         }
       });
-      const bool marked = most * importance(tile.bounds) > std::max(threshold, of_nearby * nearby);
+      const bool marked = most * importance(tile.bounds) > std::max(least, of_nearby * nearby);
       for (int a = 0; a < structure.dimension && marked; ++a) {
-        axes[a] = a != structure.time && tile.can_halve(a) && own.rough[a] >= 0.3 * most;
+        axes[a] = a != structure.time && tile.can_halve(a) &&
+                  own.rough[a] >= threshold::anisotropy * most;
       }
       add_graded(structure, tile, axes, own.peak, levels, tiles);
     }
@@ -302,7 +311,7 @@ class Refiner {
     for (int j = 0; j < std::ssize(scales); ++j) {
       const double natural = balances.natural(j, sizes);
       const double size =
-          std::max({sizes[j], 1e-2 * natural,
+          std::max({sizes[j], threshold::least_natural_size * natural,
                     setting_.structure.drifts(j) ? 0 : std::min(natural, norms.rms(j)), floors[j]});
       if (size == 0 || !is_finite(size)) continue;
       const double old =

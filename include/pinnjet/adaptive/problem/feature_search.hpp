@@ -1,4 +1,5 @@
-// Scans each term's data before any fit, and tells the structure what is narrow in them.
+// Scans each term's data before any fit, and records their jumps and bumps in the problem's
+// `Structure`.
 #pragma once
 
 #include <pinnjet/adaptive/problem/structure.hpp>
@@ -27,6 +28,7 @@ class FeatureSearch {
       : structure_(structure), solution_(solution), workers_(workers), tolerance_(tolerance) {}
 
   PINNJET_COLD void run() {
+    const auto booking = workers_.book(Activity::scan);
     for (LocatedTerm& term : structure_.terms) {
       if (term.kind != LocatedTerm::volume && term.kind != LocatedTerm::surface) continue;
       const FrozenResidual frozen(term, term.rows, solution_);

@@ -1,4 +1,5 @@
-// A term as the adaptive solver holds it: its equations, what they read, and where they hold.
+// A term with its residual's type erased, together with where it holds and which derivatives of
+// which outputs it reads.
 #pragma once
 
 #include <pinnjet/adaptive/problem/quadrature_patch.hpp>

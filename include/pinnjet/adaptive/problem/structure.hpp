@@ -1,5 +1,6 @@
-// What the adaptive solver works out from a problem before it fits anything: the domain and its
-// natural cuts, the order of each output along each axis, and whether one axis is time.
+// What the solver works out from a problem before it fits anything: the domain and the planes where
+// its regions and conditions end, the order of each output along each axis, whether the problem is
+// linear, and whether one axis is time.
 #pragma once
 
 #include <pinnjet/adaptive/problem/prior.hpp>

@@ -75,6 +75,7 @@ class SwitchSearch {
 
   /// Adds to the structure's switches. Returns whether the answer passes a new one.
   PINNJET_COLD bool finds_more(const Slabs& answer, RoughSolution solution) {
+    const auto booking = workers_.book(Activity::scan);
     std::vector<const LocatedTerm*> terms;
     for (const LocatedTerm& term : structure_.terms) {
       if (!term.is_polynomial && !term.is_on_given_points()) terms.push_back(&term);

@@ -129,7 +129,7 @@ struct Slabs {
     });
   }
 
-  /// On all of the workers' threads, if one is given.
+  /// On the workers' threads, if they are given.
   Values at(std::span<const Place> points, std::span<const Orders> wanted,
             const Workers* workers = nullptr) const {
     constexpr std::size_t batch = 4096;

@@ -1,4 +1,5 @@
-// Weights for a field from a function that is already known: a formula, or another field.
+// Projection onto a mesh's modes of a function that is already known: a formula, or a field on
+// another mesh.
 #pragma once
 
 #include <pinnjet/adaptive/space/piecewise_field.hpp>

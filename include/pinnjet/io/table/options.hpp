@@ -22,8 +22,5 @@ struct TableOptions {
   std::optional<std::string> comments = {};  ///< the characters that start a comment; "" for none
 };
 
-using pinnjet::get;
-
 }  // namespace io
-
 }  // namespace pinnjet

@@ -1,4 +1,6 @@
 // The program that docs/tutorial.md builds: a rod's diffusivity from a few measurements.
+#include <pinnjet/adaptive.hpp>
+
 #include "check.hpp"
 
 enum { x, t };
@@ -32,6 +34,16 @@ int main() {
                       pj::neumann("insulated", pj::uniform(rod.lower(x), 32), 0.0),
                       pj::observations("sensors", sensors.coordinates, readings).weighted(10));
 
+  const auto [field, fitted] = pj::solve_adaptive(problem, {.tolerance = 1e-8});
+  const auto& [name, kappa, standard_error] = fitted.unknowns[0];
+  std::printf("kappa = %.8f, and the estimated error is %.0e\n", kappa, fitted.error);
+
+  const auto jets = field.predict<pj::Partials<pj::D<x>>>(pj::grid(rod.upper(x), 5));
+  const pj::Matrix flux = -kappa * pj::d<x>(jets);
+  std::printf("flux at the open end at t = 0: %.4f\n", flux(0));
+  if (std::abs(kappa - 0.1) > 1e-8 || !fitted.warnings.empty()) return 1;
+
+  problem.set_unknown("kappa", 1);
   pj::Mlp<double, Softplus> net({2, 16, 16, 1}, {}, {.inputs = pj::Inputs(rod), .seed = 1});
   std::printf("gradient error %.0e\n", pj::check_gradient(net, problem).error);
 
@@ -48,10 +60,6 @@ int main() {
   const pj::Report report = pj::train(net, problem, pj::then(pj::Adam{}, 200, pj::Lbfgs{}),
                                       {.steps = 3000, .seed = 1}, pj::Progress{}, watch);
 
-  const auto u = net.predict<pj::Partials<pj::D<x>>>(pj::grid(rod.upper(x), 5));
-  const pj::Matrix flux = -problem.unknown("kappa") * pj::d<x>(u);
-
-  std::printf("flux at the open end at t = 0: %.4f\n", flux(0));
   const bool found = std::abs(problem.unknown("kappa") - 0.1) < 1e-3 && report.warnings.empty();
   return is_accurate(net, pj::uniform(rod, 1000), truth) && found ? 0 : 1;
 }

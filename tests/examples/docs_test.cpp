@@ -42,6 +42,7 @@ TEST_CASE("the docs quote the examples") {
   check_blocks("docs/extending.md", "tests/support/extensions.hpp");
   check_blocks("docs/from-deepxde.md", "examples/minimal.cpp");
   check_blocks("docs/geometry.md", "tests/geometry/custom_test.cpp", "## A shape of your own");
+  check_blocks("docs/runtime.md", "examples/runtime.cpp");
   check_blocks("docs/tutorial.md", "examples/problems/tutorial.cpp");
   for (const char* path : {"examples/adaptive.cpp", "examples/minimal.cpp"}) {
     const std::string program = project_file(path);

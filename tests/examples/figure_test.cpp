@@ -15,8 +15,6 @@ using examples::Sample;
 
 const std::string awkward_text = "it's \"a_b\" `echo c` @d \\n \\\" 5% $1 ;#\nnext\\";
 
-bool has_gnuplot() { return examples::run_process({"gnuplot", "-e", "exit"}, ".") == 0; }
-
 }  // namespace
 
 TEST_CASE("A figure's CSV has each series at full precision, under its name") {
@@ -26,7 +24,7 @@ TEST_CASE("A figure's CSV has each series at full precision, under its name") {
       .line("a \"b\",\nc", {1, 2}, {0.1 + 0.2, NAN})
       .line("=1+1", {1, 2}, {3, 4})
       .scatter("short", {5}, {1e-300});
-  CHECK(figure.save(scratch.path()) == has_gnuplot());
+  CHECK(figure.save(scratch.path()));
   CHECK(examples::read_file(scratch / "curves.csv") ==
         "\"step\",\"a \"\"b\"\", c\",\"'=1+1\",\"step\",\"short\"\n"
         "1,0.30000000000000004,3,5,1e-300\n"
@@ -34,10 +32,6 @@ TEST_CASE("A figure's CSV has each series at full precision, under its name") {
 }
 
 TEST_CASE("gnuplot reads names as the text that they are") {
-  if (!has_gnuplot()) {
-    WARN("gnuplot is not installed");
-    return;
-  }
   const Scratch scratch;
   const std::string script = "set print 'echo'\nprint " + examples::gnuplot_string(awkward_text);
   examples::write_file(scratch / "echo.gp", script + "\n");
@@ -46,10 +40,6 @@ TEST_CASE("gnuplot reads names as the text that they are") {
 }
 
 TEST_CASE("Awkward names and degenerate data still give a picture") {
-  if (!has_gnuplot()) {
-    WARN("gnuplot is not installed");
-    return;
-  }
   const Scratch scratch;
   const std::string name = "<-it's \"a\" `b`";
   Figure figure(name, {.title = awkward_text});

@@ -105,6 +105,29 @@ TEST_CASE("solve warns of a wrong answer whose loss is low") {
   CHECK_THAT(narrow.warning, says("term 'ode' is the furthest"));
 }
 
+struct Seasons {
+  using Needs = pj::Partials<pj::D<x>>;
+  auto operator()(const auto& at, const auto& u) const {
+    return pj::d<x>(u) + at.data() * pj::value(u);
+  }
+};
+
+TEST_CASE("solve warns of a trough that it has lost, and not of a plain decay", "[long]") {
+  const auto warnings = [](const Function& rate) {
+    const pj::Box times({0.0}, {2 * pj::pi<>});
+    return pj::solve(
+               pj::Problem(pj::interior("ode", pj::grid(times, 200), Seasons{}).with_data(rate),
+                           pj::dirichlet("start", pj::uniform(times.lower(x), 1), 1.0)),
+               {.seconds = 1e6, .quiet = true},
+               [](pj::Training& training) {
+                 if (training.step() >= 500) training.stop();
+               })
+        .report.warnings;
+  };
+  CHECK_THAT(warnings([](pj::Point at) { return 10 * std::sin(at[x]); }).at(0), says("grow back"));
+  CHECK(warnings([](pj::Point /*at*/) { return 10.0; }).empty());
+}
+
 TEST_CASE("solve does not miss a pulse of a millionth of the span") {
   const double start = GENERATE(0.1234, 0.77);
   const auto passed = [=](pj::Point at) { return std::clamp((at[x] - start) / 1e-6, 0.0, 1.0); };

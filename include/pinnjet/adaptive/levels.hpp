@@ -30,8 +30,8 @@ inline namespace PINNJET_ISA {
 /// unknown, the eigenvalue; equations and conditions that are linear and homogeneous in the
 /// solution; and an integral condition that fixes its size. `options.seconds` is for all levels
 /// together.
-template <LossTerm... Terms>
-[[nodiscard]] std::vector<Level> lowest_levels(Problem<Terms...> problem, int count,
+template <LossTerm First, LossTerm... Rest>
+[[nodiscard]] std::vector<Level> lowest_levels(Problem<First, Rest...> problem, int count,
                                                const SolveOptions& options = {}) {
   return detail::boxes::levels_of(detail::equations_of(problem), unknowns_of(problem), count,
                                   options);

@@ -42,8 +42,8 @@ inline namespace PINNJET_ISA {
 /// Tiles the domain with boxes of small Gaussian networks, and refines them until the estimated
 /// relative error, `report.error`, is within the tolerance or the time is up. The unknowns' values
 /// are left in the problem. Where boxes do not suit, this is `solve`, and the report says so.
-template <LossTerm... Terms, Callback... Callbacks>
-AdaptiveSolution solve_adaptive(Problem<Terms...>& problem, const SolveOptions& options = {},
+template <LossTerm First, LossTerm... Rest, Callback... Callbacks>
+AdaptiveSolution solve_adaptive(Problem<First, Rest...>& problem, const SolveOptions& options = {},
                                 Callbacks&&... callbacks) {
   return detail::ending_all_ranks_on_error(
       detail::boxes::to_save_memory, [&]() -> AdaptiveSolution {
@@ -63,8 +63,8 @@ AdaptiveSolution solve_adaptive(Problem<Terms...>& problem, const SolveOptions& 
 }
 
 /// The same for a problem that is a temporary.
-template <LossTerm... Terms, Callback... Callbacks>
-AdaptiveSolution solve_adaptive(Problem<Terms...>&& problem, const SolveOptions& options = {},
+template <LossTerm First, LossTerm... Rest, Callback... Callbacks>
+AdaptiveSolution solve_adaptive(Problem<First, Rest...>&& problem, const SolveOptions& options = {},
                                 Callbacks&&... callbacks) {
   return pinnjet::solve_adaptive(problem, options, callbacks...);
 }

@@ -61,7 +61,8 @@ inline Vector relu_eigenvalues(Index count) {
 /// ∫ f θ_k for k = 1 … count.
 inline Vector fourier_coefficients(const Function& f, Index count) {
   detail::require_at_least("fourier_coefficients: count", count, 1);
-  const detail::GaussRule rule = detail::composite_rule(detail::make_mesh(count, detail::resolve(f)));
+  const detail::GaussRule rule =
+      detail::composite_rule(detail::make_mesh(count, detail::resolve(f)));
   const Vector weighted = rule.weights.cwiseProduct(detail::sample(f, rule.nodes));
   Vector coefficients(count);
   for (Index k = 1; k <= count; ++k) {

@@ -13,6 +13,7 @@
 #include <pinnjet/solve/second_fit.hpp>
 #include <pinnjet/solve/start.hpp>
 #include <pinnjet/solve/supervisor.hpp>
+#include <pinnjet/solve/troughs.hpp>
 #include <pinnjet/train/train.hpp>
 
 #include <algorithm>
@@ -123,6 +124,12 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   referee.review = [&]([[maybe_unused]] Report& report, std::string warning) {
     if constexpr (std::same_as<B, Cpu>) {
       const auto predict = [&](const Matrix& at) { return net.predict(at, variations.compute); };
+      if (warning.empty()) {
+        warning = review_troughs(variations.equations, loss, predict,
+                                 std::max(Verdict::alarm, options.tolerance), report);
+        if (!warning.empty() && remedies.back() == "solve_adaptive")
+          warning += "; try solve_adaptive";
+      }
       warning = review_conditions(variations.equations, loss, predict, report, std::move(warning));
     }
     return warning;

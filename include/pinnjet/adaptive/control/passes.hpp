@@ -294,7 +294,10 @@ class Passes {
     // Far from an answer, the estimate may stand still until the tolerance is much tighter.
     const bool far =
         s.error > threshold::far_off && !pass.is_hurried && (own < infinity || pass.stuck_at);
-    s.idle = error < threshold::gain * s.error || far ? 0 : s.idle + 1;
+    // A pass whose tolerance was still far above every residual has not tried more boxes.
+    const bool was_slack =
+        own < infinity && s.tolerance > std::max(request_.tolerance, pass.estimate.roughest);
+    s.idle = error < threshold::gain * s.error || far ? 0 : s.idle + (was_slack ? 0 : 1);
     const bool confirmed =
         gap <= goal() || (gap < infinity && understated < threshold::confirming_understatement);
     // Among answers that are all far off, the finest is the most likely to be near.

@@ -16,13 +16,37 @@ set(libraries examples_support pinnjet::io $<TARGET_NAME_IF_EXISTS:pinnjet::mpi>
 pinnjet_precompiled(examples_header HEADERS <pinnjet/pinnjet.hpp> <pinnjet/io.hpp>
                     LINK ${libraries})
 
-# Runs a training example for a few steps, and checks the results.json that it leaves.
-function(add_training_test test example)
+# For each training example: steps, a member of its first run, and the most that this may then be.
+# Each bound is below what three steps reach. An example with no reference is judged by its loss.
+set(allen_cahn_goal 25 loss 0.05)
+set(burgers_goal 40 rel_l2 0.1)
+set(cavity_goal 150 loss 0.05)
+set(diffusion_goal 25 rel_l2 0.7)
+set(navier_stokes_goal 60 rel_l2 0.25)
+set(poisson_goal 1500 rel_l2 0.05)
+set(poisson_holes_goal 150 loss 0.05)
+
+# add_number_test(<test> SCRIPT <name> PATH <key>... WITHIN <least> <most> COMMAND <word>...)
+function(add_number_test test)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SCRIPT" "PATH;WITHIN;COMMAND")
   set(out "${CMAKE_CURRENT_BINARY_DIR}/results/${test}")
-  set(command ${ARGN} $<TARGET_FILE:${example}> --epochs 3 --seeds 1 --out "${out}")
-  add_test(NAME ${test} COMMAND "${CMAKE_COMMAND}" "-Dcommand=${command}" "-Dout=${out}" -P
-                                "${PROJECT_SOURCE_DIR}/tests/examples/check_training.cmake")
+  list(POP_FRONT arg_WITHIN least most)
+  add_test(NAME ${test}
+           COMMAND "${CMAKE_COMMAND}" "-Dcommand=${arg_COMMAND};--out;${out}" "-Dout=${out}"
+                   "-Dpath=${arg_PATH}" -Dleast=${least} -Dmost=${most} -P
+                   "${PROJECT_SOURCE_DIR}/tests/examples/check_${arg_SCRIPT}.cmake")
   set_tests_properties(${test} PROPERTIES LABELS examples TIMEOUT 300)
+endfunction()
+
+# A build that is not optimised only takes three steps.
+function(add_training_test test example)
+  set(goal ${${example}_goal})
+  if(PINNJET_QUICK_BUILD OR NOT goal)
+    set(goal 3 steps 3)
+  endif()
+  list(POP_FRONT goal steps member most)
+  add_number_test(${test} SCRIPT training PATH runs 0 ${member} WITHIN 0 ${most}
+                  COMMAND ${ARGN} $<TARGET_FILE:${example}> --epochs ${steps} --seconds 1e6 --seeds 1)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -104,6 +128,21 @@ if(TARGET pinnjet::analysis)
   add_diagnostic_test(landscape rel_l2 --width 6 --points 40 --probe 20 --epochs 2 --looks 1)
   add_diagnostic_test(conditioning rel_l2 --draws 20 --depth 3 --width 8 --points 20 --epochs 3)
 endif()
+
+# The examples on shallow networks, each by one number of docs/shallow-networks.md or of theory.
+function(add_shallow_test example path least most)
+  if(TARGET ${example} AND NOT PINNJET_QUICK_BUILD)
+    add_number_test(example_${example} SCRIPT number PATH ${path} WITHIN ${least} ${most}
+                    COMMAND $<TARGET_FILE:${example}> ${ARGN})
+  endif()
+endfunction()
+
+add_shallow_test(gram_spectrum "runs;0;slope" -4.2 -3.9 --part interval)
+add_shallow_test(learning_dynamics "mode_errors_left;frozen biases;1" -1e-3 1e-3 --part modes)
+add_shallow_test(rashomon "runs;0;kappa" 0.00443 0.00445 --draws 20)
+add_shallow_test(resolvable_frequency "limits;tanh;median_errors;0" 0 0.02
+                 --s 0.2 --k 1 --epochs 2000 --seeds 1 --hidden 16)
+add_shallow_test(shallow_vs_fem "runs;0;max" 0.0137 0.0138 --epochs 3)
 
 # These check their own accuracy, for which they need an optimised build.
 file(GLOB sources CONFIGURE_DEPENDS problems/*.cpp)

@@ -30,7 +30,7 @@ struct TopHat {
   double integral(double s) const { return std::clamp((s - start) / width, 0.0, 1.0); }
 };
 
-TEST_CASE("a pulse is found wherever it is, down to a millionth of the span") {
+TEST_CASE("a pulse is found wherever it is, down to a millionth of the span", "[long]") {
   pj::Random random(1);
   for (int trial = 0; trial < 12; ++trial) {
     TopHat f = TopHat::drawn(random, 1e-6);
@@ -51,7 +51,7 @@ TEST_CASE("a pulse is found wherever it is, down to a millionth of the span") {
   }
 }
 
-TEST_CASE("a smooth spike loads a string wherever it is") {
+TEST_CASE("a smooth spike loads a string wherever it is", "[long]") {
   pj::Random random(2);
   for (int trial = 0; trial < 6; ++trial) {
     const auto [centre, width] = TopHat::drawn(random, 1e-6);
@@ -92,7 +92,11 @@ struct Heating {
 };
 
 TEST_CASE("a thin layer in a coefficient, and latent heat in a narrow band, are found") {
+#if defined(PINNJET_COARSE_SCAN)
+  const TopHat hat{0.37, 1e-2};
+#else
   const TopHat hat{0.37, GENERATE(1e-2, 1e-4, 1e-6)};
+#endif
   const bool is_latent = GENERATE(false, true);
   CAPTURE(hat.width, is_latent);
   const pj::Box times({0}, {is_latent ? 2.0 : 1.0});

@@ -29,7 +29,7 @@ pj::Box unit_cube(int dimension) {
   return {std::vector<double>(dimension, 0.0), std::vector<double>(dimension, 1.0)};
 }
 
-TEST_CASE("a scan meets every slab and ball down to the stated size") {
+TEST_CASE("a scan meets every slab and ball down to the stated size", "[long]") {
   const int dimension = GENERATE(1, 2, 3);
   const double radius = std::array{5e-7, 1.128e-3, 9.84e-3}[dimension - 1];
   pj::Random random(dimension);

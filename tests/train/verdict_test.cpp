@@ -128,7 +128,7 @@ TEST_CASE("solve warns of a trough that it has lost, and not of a plain decay", 
   CHECK(warnings([](pj::Point /*at*/) { return 10.0; }).empty());
 }
 
-TEST_CASE("solve does not miss a pulse of a millionth of the span") {
+TEST_CASE("solve does not miss a pulse of a millionth of the span", "[long]") {
   const double start = GENERATE(0.1234, 0.77);
   const auto passed = [=](pj::Point at) { return std::clamp((at[x] - start) / 1e-6, 0.0, 1.0); };
   const Result result =

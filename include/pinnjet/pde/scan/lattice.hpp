@@ -56,6 +56,10 @@ inline constexpr Index finest_lattice = 1'048'573;
 /// spacing of the one before, down to what a solver's own points resolve.
 PINNJET_COLD inline std::vector<Lattice> lattices_for(int parameters, double share) {
   constexpr Index coarsest = 250;
+#if defined(PINNJET_COARSE_SCAN)  // for the tests under sanitizers, where a whole scan takes
+                                  // seconds
+  share /= 64;
+#endif
   const auto wanted = static_cast<Index>(std::min(share, 8.0) * finest_lattice);
   if (parameters == 3) return {{finest_lattice, {7946, 3778, 5241}}};
   std::vector<Lattice> all;

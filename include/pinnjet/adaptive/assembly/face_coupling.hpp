@@ -71,7 +71,8 @@ class FaceCoupling {
     constexpr int low_degree = 2;
     constexpr double thin = 3;
     const double depth = thinner_tile(field).width(axis_);
-    if (!whole_ || thin * depth < std::ranges::max(face_.bounds.widths())) return count();
+    const auto [x, y, z] = face_.bounds.widths();
+    if (!whole_ || thin * depth < std::max({x, y, z})) return count();
     const auto is_low = [](const Orders& index) { return degree_of(index) <= low_degree; };
     return order_ * std::count_if(indices_.begin(), indices_.end(), is_low);
   }

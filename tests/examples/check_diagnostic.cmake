@@ -10,12 +10,7 @@ if(NOT type STREQUAL "NUMBER")
   message(FATAL_ERROR "The last run's ${member} is ${type}, not a finite number")
 endif()
 
-file(GLOB scripts "${out}/*.gp")
-file(GLOB pictures "${out}/*.png")
-list(TRANSFORM pictures REPLACE "png$" "gp")
-if(NOT scripts OR NOT pictures STREQUAL scripts)
-  message(FATAL_ERROR "Figures are missing from ${out}; is gnuplot installed?")
-endif()
+include("${CMAKE_CURRENT_LIST_DIR}/check_figures.cmake")
 
 execute_process(COMMAND ${command} --resume OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
 file(READ "${out}/results.json" resumed)

@@ -4,6 +4,7 @@ project(pinnjet VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Physics-informed neural
 option(PINNJET_CUDA "Use the CUDA Toolkit where it is found" ON)
 option(PINNJET_MPI "Use MPI where it is found" ON)
 option(PINNJET_MATIO "Use matio, for .mat files, where it is found" ON)
+option(PINNJET_PUGIXML "Use pugixml, for .vtu files, where it is found" ON)
 option(PINNJET_NATIVE "Tune pinnjet::compiled, and the programs here, to the build machine" ON)
 option(PINNJET_FETCH "Download optional dependencies that are missing" ${PROJECT_IS_TOP_LEVEL})
 option(PINNJET_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})

@@ -9,6 +9,7 @@
 #include "adaptive/calibration.hpp"
 #include "adaptive/forum.hpp"
 #include "adaptive/picture.hpp"
+#include "adaptive/transients.hpp"
 #include "support/command_line.hpp"
 
 namespace {
@@ -29,8 +30,9 @@ std::vector<Case> chosen(std::vector<Case> all, const Options& options) {
   };
   std::erase_if(all, [&](const Case& problem) {
     if (!options.problems.empty()) return !is_among(options.problems, problem);
-    return options.check &&
-           is_among(std::array{"kuramoto", "cavity_1000", "quench", "heat"}, problem);
+    return options.check && is_among(std::array{"cavity_1000", "heated_holes", "gray_scott",
+                                                "weld_in_space", "seasons_200"},
+                                     problem);
   });
   return all;
 }
@@ -74,7 +76,8 @@ int tabulate(const std::vector<Case>& problems, const Options& options) {
 
 int benchmark(examples::CommandLine& line) {
   std::vector<Case> all = bench::fields();
-  for (const Case& problem : bench::forum()) all.push_back(problem);
+  for (const auto& more : {bench::forum(), bench::parts(), bench::transients()})
+    all.insert(all.end(), more.begin(), more.end());
   std::vector<std::string> names(all.size());
   std::transform(all.begin(), all.end(), names.begin(), [](const Case& c) { return c.name; });
 
@@ -86,7 +89,7 @@ int benchmark(examples::CommandLine& line) {
   line.option("--comsol", options.comsol, "The folder of PINNacle's .dat files");
   line.flag("--calibrate", options.calibrate, "Judge the estimates at tolerances 1e-3 to 1e-9");
   line.flag("--check", options.check,
-            "With no time limit, fail on a missed error or a warning; omits the slowest four");
+            "With no time limit, fail on a missed error or a warning; omits the slowest five");
   line.option("--picture", options.picture, "Only draw Burgers' equation, into this folder");
   line.parse();
   if (options.check && (options.calibrate || options.seconds)) {

@@ -1,4 +1,4 @@
-# Each NAME.cpp here or in problems/ is a program.
+# Each NAME.cpp here or in problems/ is a program. docs/gallery.md repeats the bounds of their tests.
 if(NOT PINNJET_EXAMPLES OR NOT TARGET pinnjet::io)
   return()
 endif()
@@ -110,23 +110,42 @@ add_test(NAME example_fin WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
                  "${PROJECT_SOURCE_DIR}/tests/examples/check_fin.cmake")
 set_tests_properties(example_fin PROPERTIES LABELS examples TIMEOUT 300 RUN_SERIAL ON)
 
-# Runs a diagnostic example at tiny sizes. `member` names a number that its last run must have.
-function(add_diagnostic_test example member)
-  set(out "${CMAKE_CURRENT_BINARY_DIR}/results/example_${example}")
-  set(command $<TARGET_FILE:${example}> ${ARGN} --out "${out}")
-  add_test(NAME example_${example}
-           COMMAND "${CMAKE_COMMAND}" "-Dcommand=${command}" "-Dout=${out}" -Dmember=${member} -P
-                   "${PROJECT_SOURCE_DIR}/tests/examples/check_diagnostic.cmake")
-  set_tests_properties(example_${example} PROPERTIES LABELS examples TIMEOUT 300)
+# Finite elements of degree 8 give the board's peak as 63.966602, and the bracket's as 30.0865.
+set(board_peak 63.9665 63.9667)
+set(bracket_peak 30.0 30.2)
+foreach(name board bracket)
+  if(NOT PINNJET_QUICK_BUILD)
+    add_number_test(example_${name} SCRIPT peak WITHIN ${${name}_peak} COMMAND $<TARGET_FILE:${name}>)
+    set_tests_properties(example_${name} PROPERTIES WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  endif()
+endforeach()
+
+if(NOT PINNJET_QUICK_BUILD) # its first sweep, which is good to some percent
+  add_number_test(example_cylinder SCRIPT cylinder COMMAND $<TARGET_FILE:cylinder> --passes 1 --tolerance 0.5 --seconds 1e6)
+endif()
+
+# Runs a diagnostic example at small sizes, and then resumes it.
+function(add_diagnostic_test example path least most)
+  add_number_test(example_${example} SCRIPT diagnostic PATH ${path} WITHIN ${least} ${most}
+                  COMMAND $<TARGET_FILE:${example}> ${ARGN})
 endfunction()
 
-add_diagnostic_test(baselines rel_l2 --seconds 0.05 --points 8 --equation burgers --model piratenet
-                    --optimizer soap,gauss-newton)
+# Gauss–Newton starts at an error of 0.6. A build that is not optimised only takes three steps.
+set(goal 0.4 --steps 60)
+if(PINNJET_QUICK_BUILD)
+  set(goal 1 --steps 3)
+endif()
+add_diagnostic_test(baselines "runs;1;rel_l2" 0 ${goal} --points 64 --equation burgers
+                    --model piratenet --optimizer soap,gauss-newton)
 if(TARGET pinnjet::analysis)
-  add_diagnostic_test(ntk rel_l2 --points 4,8 --widths 8,16 --epochs 3)
-  add_diagnostic_test(lipschitz lipschitz --points 3 --widths 8,16 --seeds 2)
-  add_diagnostic_test(landscape rel_l2 --width 6 --points 40 --probe 20 --epochs 2 --looks 1)
-  add_diagnostic_test(conditioning rel_l2 --draws 20 --depth 3 --width 8 --points 20 --epochs 3)
+  # These three bounds hold findings of docs/equilibrated-diagnostics.md, with room for one seed.
+  add_diagnostic_test(ntk "runs;0;smallest" 8e3 2.5e4 --points 25,30 --widths 8,16 --epochs 3)
+  add_diagnostic_test(lipschitz "exponents;400" 0.3 0.5 --points 8 --widths 64,1024 --seeds 2)
+  add_diagnostic_test(conditioning "runs;0;row;raised" 2 21
+                      --draws 199 --depth 3 --width 8 --points 20 --epochs 3)
+  # A recorded value, which only shows a change. tests/analysis checks the Hessian itself.
+  add_diagnostic_test(landscape "runs;0;looks;0;hessian_1" 2.8e5 2.85e5
+                      --width 6 --points 40 --probe 20 --epochs 2 --looks 1)
 endif()
 
 # The examples on shallow networks, each by one number of docs/shallow-networks.md or of theory.
@@ -155,3 +174,22 @@ foreach(source IN LISTS sources)
     set_tests_properties(problem_${name} PROPERTIES LABELS problems TIMEOUT 300 RUN_SERIAL ON)
   endif()
 endforeach()
+
+# All the examples as one translation unit, which is never built: scripts/lint reads it. Their
+# #include lines come first, so that those within each example's namespace do nothing.
+file(GLOB sources *.cpp problems/*.cpp)
+set(includes "")
+set(bodies "#pragma GCC diagnostic ignored \"-Wreturn-type\"\n") # main() may return nothing
+foreach(source IN LISTS sources)
+  file(STRINGS "${source}" lines REGEX "^#include")
+  list(APPEND includes ${lines})
+  cmake_path(GET source STEM name)
+  string(APPEND bodies "namespace ${name}_example {\n#include \"${source}\"\n}\n")
+endforeach()
+list(REMOVE_DUPLICATES includes)
+list(JOIN includes "\n" includes)
+file(CONFIGURE OUTPUT generated/all.cpp CONTENT "@includes@\n@bodies@" @ONLY)
+add_library(all_examples OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/generated/all.cpp")
+target_include_directories(all_examples PRIVATE problems)
+
+target_link_libraries(all_examples PRIVATE pinnjet_own pinnjet::compiled ${libraries})

@@ -96,25 +96,32 @@ Method tuned(const std::string& name, const std::string& model) {
   return {name, 0.3, model == "piratenet" ? 0.1 : 1e-3};
 }
 
-/// Ends a run after so much processor time. The rate rises over the first fiftieth of that, and
-/// then falls as the square of what is left. The error is measured ten times, off the clock.
+/// Ends a run after so much processor time, or after `steps` if those are given. The rate rises
+/// over the first fiftieth of the run, and then falls as the square of what is left. The error is
+/// measured ten times, off the clock.
 struct Budget {
   double seconds;
+  std::optional<int> steps;
   std::function<double()> error;
   std::vector<double> times{}, errors{};
   double began = cpu_seconds();
 
   double used() const { return cpu_seconds() - began; }
 
+  double share_used(const pj::Training& training) const {
+    return steps ? static_cast<double>(training.step()) / *steps : used() / seconds;
+  }
+
   void prepare(pj::Training& training) const {
-    const double share = std::min(used() / seconds, 1.0);
+    const double share = std::min(share_used(training), 1.0);
     training.set_rate_factor(std::min(50 * share, (1 - share) * (1 - share)));
   }
 
   void operator()(pj::Training& training) {
     const double now = used();
-    if (now >= seconds) training.stop("the time is up");
-    if (10 * now < seconds * static_cast<double>(times.size() + 1)) return;
+    const double share = share_used(training);
+    if (share >= 1) training.stop(steps ? "the steps are taken" : "the time is up");
+    if (10 * share < static_cast<double>(times.size() + 1)) return;
     times.push_back(now);
     errors.push_back(error());
     began = cpu_seconds() - now;
@@ -125,6 +132,7 @@ struct Setup {
   Method method;
   int points;  ///< inside the domain, drawn afresh for each step
   double seconds;
+  std::optional<int> steps;
   std::uint64_t seed;
 };
 
@@ -137,7 +145,7 @@ Json train(Net net, const Equation& e, const Setup& setup) {
       pj::dirichlet("edge", e.edge, [&](pj::Point at) { return e.initial(at[x]); })
           .weighted(e.edge_weight)
           .resampled(1));
-  Budget budget{setup.seconds, error};
+  Budget budget{setup.seconds, setup.steps, error};
   const pj::Report report = pj::train(
       net, problem, setup.method,
       {.steps = pj::unlimited, .seed = setup.seed, .compute = one, .validate = false}, budget);
@@ -175,7 +183,7 @@ void run(CommandLine& line) {
   const std::vector<std::string> all_methods{"adam", "muon", "soap", "gauss-newton"};
   auto equations = all_equations, models = all_models, methods = all_methods;
   std::optional<double> given_seconds, rate, s;
-  std::optional<int> points;
+  std::optional<int> points, steps;
   line.option("--equation", equations, "Which equations").choices(all_equations);
   line.option("--model", models, "Which networks; eg- has Gaussians and equilibration")
       .choices(all_models);
@@ -183,6 +191,8 @@ void run(CommandLine& line) {
   line.option("--seconds", given_seconds,
               "Processor time of a run; 5, or 60 for the paper protocol")
       .positive();
+  line.option("--steps", steps, "Steps of a run, instead of a time; the results then repeat")
+      .at_least(1);
   line.option("--rate", rate, "The highest learning rate, instead of each run's own").positive();
   line.option("--s", s, "The Gaussian's width, instead of each run's own").positive();
   line.option("--points", points, "Points in a step, instead of each run's own").at_least(1);
@@ -191,10 +201,12 @@ void run(CommandLine& line) {
     throw pj::Error("--threads must be 1: the times are of one thread");
   }
   const double seconds = given_seconds.value_or(options.paper() ? 60 : 5);
-  Measurements study(options, 1,
-                     {{"seconds", seconds}, {"rate", rate}, {"s", s}, {"points", points}});
+  Measurements study(
+      options, 1,
+      {{"seconds", seconds}, {"steps", steps}, {"rate", rate}, {"s", s}, {"points", points}});
 
-  Figure figure("errors", {.title = "Relative L2 error along training", .columns = 2});
+  const int columns = equations.size() * models.size() > 1 ? 2 : 1;
+  Figure figure("errors", {.title = "Relative L2 error along training", .columns = columns});
   for (const std::string& name : equations) {
     const Equation equation = name == "burgers" ? burgers() : allen_cahn();
     std::vector<std::string> headings{"network"};
@@ -207,7 +219,7 @@ void run(CommandLine& line) {
       for (const std::string& method : methods) {
         const auto measure = [&](std::uint64_t seed) {
           std::printf("%s, %s, %s\n", name.c_str(), model.c_str(), method.c_str());
-          Setup setup{tuned(method, model), points.value_or(256), seconds, seed};
+          Setup setup{tuned(method, model), points.value_or(256), seconds, steps, seed};
           if (rate) setup.method.rate = *rate;
           const bool pirate = model.ends_with("piratenet");
           return model.starts_with("eg-")

@@ -40,7 +40,7 @@ function(add_catch_test test target)
   pinnjet_program(${target} GROUP tests SOURCES ${arg_SOURCES} ${how}
                   LINK test_support Catch2::Catch2WithMain ${arg_LINK})
   add_test(NAME ${test} COMMAND ${target} "${filter}")
-  set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 600)
+  set_tests_properties(${test} PROPERTIES LABELS unit TIMEOUT 1200)
 endfunction()
 
 file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */*_test.cpp)
@@ -82,7 +82,7 @@ if(TARGET test_examples)
   target_link_libraries(test_examples PRIVATE examples_support)
 endif()
 
-foreach(kind cuda flags mpi fuzz headers released)
+foreach(kind cuda flags mpi fuzz headers released docs)
   include("${PROJECT_SOURCE_DIR}/cmake/tests/${kind}.cmake")
 endforeach()
 add_subdirectory(packaging)

@@ -131,7 +131,7 @@ inline Case kuramoto() {
     return d<t>(u) + a * value(u) * d<x>(u) + b * d<x, x>(u) + c * d<x, x, x, x>(u);
   });
   return periodic_case<Partials<D<x, x, x>>>(
-      "kuramoto", 1e-3, 120, pde,
+      "kuramoto", 1e-6, 4, pde,
       {0, 2 * pi<>, [](double s) { return cos(s) * (1 + sin(s)); },
        [](double k) { return k * k * (b - c * k * k); },
        [](double k) { return std::complex(0.0, -a * k / 2); }, 2, 512, 50'000});

@@ -134,6 +134,7 @@ class Peer:
     method: str
     answer: Solution
     settings: Sequence[functools.partial[Solution]]
+    has_outputs: bool = False  # along the first axis of an answer; the worst one counts
 
 
 PEERS = {
@@ -172,26 +173,28 @@ def race(peer: Peer, target: float) -> tuple[float, float, str] | None:
     answer = peer.answer()
     runs = []
     for solve in peer.settings:
-        error = float(np.linalg.norm(solve()() - answer) / np.linalg.norm(answer))
+        axes = tuple(range(1 if peer.has_outputs else 0, answer.ndim))
+        squares = ((solve()() - answer) ** 2).sum(axis=axes) / (answer**2).sum(axis=axes)
+        error = float(np.sqrt(np.max(squares)))
         if error <= target:
             settings = ", ".join(f"{name} {value:g}" for name, value in solve.keywords.items())
             runs.append((min(seconds_of(solve) for _ in range(3)), error, settings))
     return min(runs, default=None)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(peers: dict[str, Peer], description: str | None) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("table", type=Path, help="a file with the output of bench/adaptive")
     table = parser.parse_args().table
     lines = [line.split("|")[1:-1] for line in table.read_text(encoding="utf-8").splitlines()]
     heading, *rest = [[cell.strip() for cell in line] for line in lines if line] or [[]]
-    rows = [dict(zip(heading, cells)) for cells in rest if cells[0] in PEERS]
+    rows = [dict(zip(heading, cells)) for cells in rest if cells[0] in peers]
     if not rows or "Error" not in heading:
-        parser.error(f"{table} gives the error of none of {', '.join(PEERS)}")
+        parser.error(f"{table} gives the error of none of {', '.join(peers)}")
 
     print("| Problem | pinnjet | Classical | Faster | Method | Settings |\n" + "|---" * 6 + "|")
     for row in rows:
-        peer, target, ours = PEERS[row["Problem"]], float(row["Error"]), float(row["Seconds"])
+        peer, target, ours = peers[row["Problem"]], float(row["Error"]), float(row["Seconds"])
         cells = ["Not reached", "pinnjet", peer.method, ""]
         if best := race(peer, target):
             seconds, error, settings = best
@@ -202,4 +205,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(PEERS, __doc__)

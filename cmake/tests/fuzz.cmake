@@ -16,3 +16,10 @@ foreach(source IN LISTS sources)
   add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=20000 -max_total_time=10)
   set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
 endforeach()
+
+# Random bytes would never get past the first line of a mesh, so this run starts from valid ones.
+file(GLOB meshes io/meshes/disc-*)
+list(JOIN meshes "," meshes)
+add_test(NAME fuzz_meshes
+         COMMAND fuzz_parsers -seed=1 -runs=20000 -max_total_time=10 "-seed_inputs=${meshes}")
+set_tests_properties(fuzz_meshes PROPERTIES LABELS fuzz)

@@ -24,8 +24,8 @@ add_test(NAME mpi_drift
                  "-Dmessage=drifted apart" -P "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
 
 add_test(NAME mpi_leave
-         COMMAND "${CMAKE_COMMAND}" "-Dcommand=${launcher};$<TARGET_FILE:test_mpi>;leave"
-                 "-Dmessage=all streams are flushed" -P
+         COMMAND "${CMAKE_COMMAND}" "-Dcommand=${launcher};$<TARGET_FILE:test_mpi>;leave;leave.txt"
+                 "-Dmessage=all streams are flushed" -Dlog=leave.txt -P
                  "${CMAKE_CURRENT_LIST_DIR}/expect_failure.cmake")
 
 pinnjet_on_ranks(launcher 3)

@@ -10,7 +10,7 @@ add_dependencies(checked released)
 function(add_frozen_test name source)
   add_executable(released_${name} "${frozen}/${source}")
   add_dependencies(released released_${name})
-  target_link_libraries(released_${name} PRIVATE pinnjet::io
+  target_link_libraries(released_${name} PRIVATE pinnjet::compiled
                         $<TARGET_NAME_IF_EXISTS:pinnjet::analysis>)
   target_compile_options(released_${name} PRIVATE -O0)
   set_target_properties(released_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
@@ -20,9 +20,8 @@ endfunction()
 
 add_frozen_test(stored 0.1.0/stored.cpp check "${frozen}/0.1.0/stored" "${scratch}/stored")
 add_frozen_test(boxes 0.2.0/stored.cpp check "${frozen}/0.2.0/stored" "${scratch}/boxes")
-foreach(name stored boxes) # the others are headers only
-  target_link_libraries(released_${name} PRIVATE pinnjet::compiled)
-endforeach()
+add_frozen_test(materials 0.3.0/stored.cpp check "${frozen}/0.3.0/stored" "${scratch}/materials")
+
 if(TARGET pinnjet::analysis)
   add_frozen_test(manual 0.1.0/manual.cpp "${scratch}/manual")
 endif()
@@ -39,7 +38,7 @@ if(TARGET emulated_cuda)
   target_compile_definitions(released_devices PRIVATE RELEASED_WITH_CUDA)
 endif()
 
-foreach(release 0.1.0 0.2.0)
+foreach(release 0.1.0 0.2.0 0.3.0)
   add_test(NAME released_unchanged_${release}
            COMMAND "${CMAKE_COMMAND}" "-Dfolder=${frozen}/${release}" -P
                    "${CMAKE_CURRENT_LIST_DIR}/unchanged.cmake")

@@ -16,7 +16,6 @@
                                     const Initializer&, Random&);                           \
   namespace detail {                                                                        \
   prefix template class Perceptron<Mlp<T>, T, Tanh, NoPreconditioner, Cpu>;                 \
-  prefix template Settings settings_of(const Mlp<T>&);                                      \
   prefix template Program record<Partials<>>(const Mlp<T>&, Engine<T, Cpu>&, const Ports&); \
   prefix template struct KernelOn<T, Cpu, SeedKernel<T, Partials<>>>;                       \
   prefix template struct KernelOn<T, Cpu, FeatureKernel<T, Partials<>>>;                    \
@@ -40,8 +39,6 @@
 #define PINNJET_SOLVE_INSTANCES(prefix)                                                 \
   namespace detail {                                                                    \
   prefix template class InUnits<Cpu>;                                                   \
-  prefix template void weigh_by_noise(TermSpec&);                                       \
-  prefix template Settings settings_of(const InUnits<Cpu>&);                            \
   prefix template Program record<Partials<>>(const InUnits<Cpu>&, Engine<double, Cpu>&, \
                                              const Ports&);                             \
   prefix template Solution<Cpu> fit_erased<Cpu>(const ProblemShape&, Variations<Cpu>&,  \

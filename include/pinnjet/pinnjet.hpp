@@ -15,6 +15,8 @@
 #include <pinnjet/optim/levenberg_marquardt.hpp>
 #include <pinnjet/optim/sequence.hpp>
 #include <pinnjet/pde/conditions.hpp>
+#include <pinnjet/pde/conservation.hpp>
+
 #include <pinnjet/pde/objective.hpp>
 #include <pinnjet/pde/tokens.hpp>
 #include <pinnjet/solve/solve.hpp>
@@ -29,8 +31,7 @@
 #endif
 
 #if defined(__CUDACC__)
-#include <pinnjet/backend/cuda/algebra.hpp>
-#include <pinnjet/backend/cuda/cuda.hpp>
+#include <pinnjet/backend/cuda/cholesky.hpp>
 #endif
 
 #if defined(PINNJET_WITH_MPI)

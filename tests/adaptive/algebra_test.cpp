@@ -1,5 +1,5 @@
-#include <pinnjet/adaptive/algebra/dense.hpp>
 #include <pinnjet/adaptive/algebra/frontal.hpp>
+#include <pinnjet/adaptive/algebra/vectors.hpp>
 #include <pinnjet/adaptive/algebra/workers.hpp>
 #include <pinnjet/adaptive/field.hpp>
 #include <pinnjet/adaptive/space/basis.hpp>
@@ -57,7 +57,7 @@ TEST_CASE("the multifrontal factor solves the normal equations of rows that span
   const Index size = pattern.offsets.back() + 2;
 
   struct Share {
-    boxes::Dense own;
+    pj::detail::Dense own;
     boxes::Numbers unknowns;
     std::array<int, 2> links;
   };

@@ -1,4 +1,6 @@
 // Conditions that are missing or contradict each other, and well-posed problems that look so.
+#include <pinnjet/geometry/locator.hpp>
+
 #include "problems.hpp"
 
 namespace conditions {
@@ -28,6 +30,16 @@ TEST_CASE("a hole with no condition is named, with its place") {
   CHECK_THAT(doubts(report),
              says("a condition is missing") && says("x0 in [0.3, 0.7], x1 in [0.3, 0.7]"));
   CHECK(std::isinf(report.error));
+}
+
+TEST_CASE("every point of a small pipe is found on it, in a long channel") {
+  const pj::Boundary pipe = pj::product(pj::Ball({0.2, 0.2}, 0.05).boundary(), pj::Box({0}, {4}));
+  pj::detail::geo::Locator locator(region_of(pipe).patches[0], {2.2, 0.41, 4});
+  const pj::Matrix points = pj::uniform(pipe, 3000).points().coordinates;
+  int lost = 0;
+  for (pj::Index i = 0; i < points.rows(); ++i)
+    lost += locator.normal_at(std::vector{points(i, 0), points(i, 1), points(i, 2)}) ? 0 : 1;
+  CHECK(lost == 0);
 }
 
 TEST_CASE("a bare stretch of a wall is named wherever it is") {

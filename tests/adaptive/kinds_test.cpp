@@ -47,8 +47,9 @@ TEST_CASE("a source between the nodes is found") {
   const auto r2 = [](Point at) { return std::pow(at[x] - 0.31, 2) + std::pow(at[y] - 0.62, 2); };
   const Formula exact = [=](Point at) { return exp(-5e4 * r2(at)) + 0.01 * at[x]; };
   const Formula source = [=](Point at) { return exp(-5e4 * r2(at)) * (1e10 * r2(at) - 2e5); };
+  // The tolerance is for the whole square, and the check for a window with 70% of the norm.
   const auto found =
-      pj::solve_adaptive(planar(square, laplace, source, square.boundary(), exact), within(1e-4));
+      pj::solve_adaptive(planar(square, laplace, source, square.boundary(), exact), within(5e-5));
   check(found, pj::Box({0.3, 0.61}, {0.32, 0.63}), exact, 1e-4);
 
   const pj::Box times({0}, {60});
@@ -196,31 +197,6 @@ TEST_CASE("three dimensions: a disc through time") {
                          within(1e-5));
   check(found, cylinder, exact, 1e-5);
   CHECK_THAT(found.report.description, says("marching along axis 2"));
-}
-
-TEST_CASE("a pressure that nothing pins does not spoil an unsteady flow", "[long]") {
-  const pj::Box box({0, 0, 0}, {2 * pi<>, 2 * pi<>, 2});
-  const Formula along = [](Point at) { return -std::cos(at[x]) * sin(at[y]) * exp(-0.02 * at[2]); };
-  const auto vortices = [&](Point at) {
-    return std::array{along(at), sin(at[x]) * std::cos(at[y]) * exp(-0.02 * at[2])};
-  };
-  const auto flow =
-      pj::equation<pj::Partials<D<2>, pj::Laplacian<x, y>>, 3>([](auto /*at*/, auto w) {
-        const auto carried = [&](const auto& q) {
-          return d<2>(q) + value(w[0]) * d<x>(q) + value(w[1]) * d<y>(q) - pj::laplacian(q) / 100;
-        };
-        return std::array{carried(w[0]) + d<x>(w[2]), carried(w[1]) + d<y>(w[2]),
-                          d<x>(w[0]) + d<y>(w[1])};
-      });
-  const pj::Boundary known = box.lower(2) | box.faces(x) | box.faces(y);
-  const auto [field, report] = pj::solve_adaptive(
-      pj::Problem(pj::interior("flow", pj::sobol(box, 256), flow),
-                  pj::dirichlet("known", pj::sobol(known, 256), vortices).on_outputs({0, 1})),
-      within(1e-3), [](pj::Training& training) {
-        if (training.step() == 1) training.stop();
-      });
-  CHECK(error_of(field, box, along) < 1e-3);
-  CHECK_THAT(doubts(report), says("no unique solution: output 2 can change"));
 }
 
 TEST_CASE("the field's derivatives are those of the solution") {

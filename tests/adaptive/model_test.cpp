@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "io/files.hpp"
-#include "problems.hpp"
+#include "laws.hpp"
 
 namespace models {
 
@@ -19,6 +19,7 @@ using pj::Matrix;
 namespace fs = std::filesystem;
 
 const fs::path source = PINNJET_SOURCE_DIR, released = source / "tests/released/0.1.0/stored";
+const fs::path format_1 = source / "tests/adaptive/network-format-1.safetensors";
 const pj::Box odd({-0.3, 0.1}, {1.4, 2 / 3.0});
 const pj::Ball disc({0.0, 0.0}, 1);
 const Matrix spots = pj::sobol(odd, 40).points().coordinates;
@@ -90,12 +91,15 @@ TEST_CASE("a saved network of any built-in kind opens as the same function") {
       pj::FourierMlp<double, pj::Tanh, pj::RowEquilibrated>({2, 3, 4, 1}, {}, scales),
       pj::Pinnsformer<>(2, 2, former)));
   pj::io::save(scratch / "net", net);
-  const pj::io::Model model = pj::io::read_model(scratch / "net");
-  CHECK(model.name() == net.name());
-  CHECK(model.inputs() == 2);
-  CHECK(model.outputs() == net.outputs());
-  CHECK(model.warnings().empty());
-  CHECK(gap(model.predict<Second>(spots), net.predict<Second>(spots)) < 1e-12);
+  // The second file holds the same network, as commit b9db5ff saved it.
+  for (const fs::path& file : {scratch / "net", format_1}) {
+    const pj::io::Model model = pj::io::read_model(file);
+    CHECK(model.name() == net.name());
+    CHECK(model.inputs() == 2);
+    CHECK(model.outputs() == net.outputs());
+    CHECK(model.warnings().empty());
+    CHECK(gap(model.predict<Second>(spots), net.predict<Second>(spots)) < 1e-12);
+  }
 
   // No feature shows that there is a second coordinate.
   const pj::Mlp<> along_x({1, 3, 1}, {}, {.inputs = pj::Inputs(odd).only({x})});
@@ -122,7 +126,7 @@ TEST_CASE("digits that an old file lost are not lost in silence") {
     pj::io::save(file, net);
     CHECK(pj::io::read_model(file).warnings().empty());
     edit(file, file, [](pj::State& state) {
-      for (const char* key : {"settings", "inputs", "code"}) state.texts.erase(key);
+      state.texts = {{"pinnjet_format", "1"}, {"network", state.texts.at("network")}};
     });
     CHECK(pj::io::read_model(file).warnings().size() == 1);
   };
@@ -214,8 +218,8 @@ TEST_CASE("a field opens from its checkpoint and from save, bit for bit") {
     CHECK(model.predict(corner).allFinite() == found.predict(corner).allFinite());
     CHECK(gap(model.predict<Second>(at), found.predict<Second>(at)) == 0);
   }
-  edit(scratch / "saved", scratch / "later", [](pj::State& s) { s.texts["boxes.format"] = "3"; });
-  CHECK_THROWS_WITH(pj::io::read_model(scratch / "later"), says("'boxes.format' was saved as 3"));
+  edit(scratch / "saved", scratch / "later", [](pj::State& s) { s.texts["boxes.format"] = "5"; });
+  CHECK_THROWS_WITH(pj::io::read_model(scratch / "later"), says("'boxes.format' was saved as 5"));
 
   pj::io::save(scratch / "saved", pj::AdaptiveField(std::make_shared<const pj::Mlp<>>(plain)));
   CHECK(pj::relative_l2(pj::io::read_model(scratch / "saved").predict(at), plain.predict(at)) <
@@ -284,7 +288,7 @@ TEST_CASE("a cut file is refused, and a damaged one is refused or usable") {
     }
     CHECK(refused > 30);
   }
-  edit(scratch / "net", scratch / "other", [](pj::State& s) { s.texts["settings"][2] = '9'; });
+  edit(format_1, scratch / "other", [](pj::State& s) { s.texts["settings"][2] = '9'; });
   CHECK_THROWS_WITH(pj::io::read_model(scratch / "other"), says("'settings' have 0.9666"));
 }
 
@@ -331,17 +335,37 @@ void run_recipes(const std::string& package) {
                          within(1e-2))
           .field,
       pj::grid(square, 9 * 9).points().coordinates);
+  const pj::Ball core({0.4, 0.55}, 0.3);
+  const pj::AdaptiveField cored =
+      pj::solve_adaptive(planar(square - core, laplace, constant(0), square.boundary(), constant(3))
+                             .with(pj::interior("core", pj::sobol(core, 256), Operator{laplace})
+                                       .with_data(constant(50))),
+                         within(1e-2))
+          .field;
+  REQUIRE_FALSE(slabs_of(cored)->all[0]->layers.empty());
+  add(cored, pj::sobol(square, 64).points().coordinates);
   const pj::AdaptiveField marched = field(true, scratch / "run");
   REQUIRE(slabs_of(marched)->all.size() > 1);
   // This grid has points on the faces between boxes.
   add(pj::io::read_model(scratch / "run"), pj::grid(square, 17 * 17).points().coordinates);
+  const pj::Box span({0}, {1});
+  const auto warmed = [&](const char* name, const pj::Shape& part, double power) {
+    return pj::conservation_law(name, pj::product(part, span), Warming<2>{{1, power}});
+  };
+  const pj::Shape column = pj::product(square, span);
+  add(pj::solve_adaptive(
+          pj::Problem(warmed("shell", square - core, 0), warmed("core", core, 1),
+                      pj::dirichlet("start", on(pj::product(square, span.lower(0))), 0.0)),
+          within(0.1))
+          .field,
+      pj::sobol(column, 64).points().coordinates);
   add(random_field(1, marched), Matrix{{0.0}, {0.45}, {0.5}, {0.8}});
   add(random_field(3, marched), Matrix{{0.45, 0.2, 0.9}, {0.5, 0.6, 0.1}, {0.8, 1.0, 0.3}});
 
-  for (const std::string name : {"boxes", "layers"}) {  // as version 1 has them
+  for (const std::string name : {"0.2.0/stored/boxes", "0.2.0/stored/layers", "0.3.0/stored/boxes",
+                                 "0.3.0/stored/history"}) {
     for (const std::string kind : {".plain", ".expected"})
-      fs::copy(source / "tests/released/0.2.0/stored" / (name + kind),
-               scratch / (std::to_string(count) + kind));
+      fs::copy(source / "tests/released" / (name + kind), scratch / (std::to_string(count) + kind));
     ++count;
   }
 

@@ -1,7 +1,7 @@
 // The passes over a plan. Differences of the loss check what they derive, and the listing shows
 // that they leave out what they should.
 #include <pinnjet/nn/paired_product.hpp>
-#include <pinnjet/pde/curvature.hpp>
+#include <pinnjet/pde/loss/curvature.hpp>
 
 #include "support/backend.hpp"
 

@@ -1,4 +1,4 @@
-#include <pinnjet/pde/curvature.hpp>
+#include <pinnjet/pde/loss/curvature.hpp>
 
 #include "support/backend.hpp"
 
@@ -77,7 +77,11 @@ TEST_CASE("dense products and Cholesky's factors are right at awkward sizes") {
       CHECK(distance(received(backend, solved, false), wanted) < 1e-11);
     };
     check_factors(pj::detail::Cholesky<TestBackend>(backend, n));
-    check_factors(pj::detail::Cholesky<TestBackend, false>(backend, n));
+#if defined(PINNJET_TEST_CUDA)
+    pj::detail::Cholesky<TestBackend> by_blocks(backend, n);
+    by_blocks.prefers_cusolver = false;
+    check_factors(std::move(by_blocks));
+#endif
   }
 }
 

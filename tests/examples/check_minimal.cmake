@@ -1,4 +1,4 @@
-# A script that runs the README's program as `command`, and compares the u(x, 1) that it prints with
+# A script that runs examples/minimal.cpp as `command`, and compares the u(x, 1) that it prints with
 # the Cole–Hopf solution. Numbers are in thousandths. The fifth is in the middle of the shock.
 set(exact 0 189 376 559 0 -559 -376 -189 0)
 set(allowed 3 3 3 3 50 3 3 3 3)

@@ -1,5 +1,6 @@
 // A libFuzzer program for the parsers of pinnjet::io. Every input goes to each of them, and each
-// must return or throw a FileError. Valid files of any of the formats make a good corpus.
+// must return or throw a FileError. Valid files of any of the formats make a good corpus, such as
+// those in tests/io/meshes.
 #include <pinnjet/io/mat_check.hpp>
 #include <pinnjet/io/mesh.hpp>
 #include <pinnjet/io/npy.hpp>
@@ -39,6 +40,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   attempt([&] { parse_npy(source, bytes, size % 3 == 0 ? "real" : ""); });
   attempt([&] { parse_safetensors(source, bytes); });
   attempt([&] { check_level5(source, bytes); });
-  attempt([&] { parse_mesh(source, std::string(bytes), {}); });
+  attempt([&] { parse_mesh(source, std::string(bytes), {.facets = 256}); });  // few, to be quick
   return 0;
 }

@@ -6,25 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "io/files.hpp"
+#include "io/meshes.hpp"
 #include "support/catch.hpp"
 
 namespace io_tests::meshes {
-
-using Names = std::vector<std::string>;
-
-fs::path sample(const std::string& name) { return PINNJET_SOURCE_DIR "/tests/io/meshes/" + name; }
-
-pj::Mesh read(const std::string& bytes) {
-  return pj::detail::formats::parse_mesh({"part"}, bytes, {});
-}
-
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (auto at = text.find(from); at != text.npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
 
 pj::Shape exact_shape(int d) {
   const pj::Shape plate = pj::Box({0, 0}, {2, 1}) - pj::Box({0.25, 0.25}, {0.75, 0.75});
@@ -92,7 +77,8 @@ TEST_CASE("Gmsh meshes of cells give the shape, its boundaries and its parts") {
   CHECK(foam.boundary_names() == Names{"ends", "joint"});
   CHECK(pj::uniform(foam.boundary("joint"), 1).points().normals(0, 0) == -1);
   CHECK(pj::uniform(mesh.part("steel").boundary("joint"), 1).points().normals(0, 0) == 1);
-  CHECK_THROWS_WITH(mesh.boundary("joint"), says("at (1, ") && says("part(name)"));
+  CHECK_THAT(mesh.boundary("joint").measure(), WithinRel(height, 1e-13));
+  CHECK((pj::uniform(mesh.boundary("joint"), 50).points().normals.col(0).array() == 1).all());
   CHECK_THROWS_WITH(mesh.boundary("outlet"), says("'ends', 'inlet'"));
   CHECK_THROWS_WITH(mesh.part("wood"), says("'steel'"));
 }
@@ -229,17 +215,17 @@ TEST_CASE("what is not a shape is refused with the place") {
   const std::string old = contents_of(sample("plate-22.msh"));
   CHECK_THROWS_WITH(read(replaced(old, "2.2 0", "4 0")), says("part:2: the format's version"));
   CHECK_THROWS_WITH(read(replaced(old, "0.75", "nan")), says("must be finite"));
-  CHECK_THROWS_WITH(read(contents_of(sample("plate-second-order.msh"))), says("ElementOrder = 1"));
+  CHECK_THROWS_WITH(read_sample("disc-10.msh"), says("type 26") && says("ElementOrder = 2"));
   CHECK_THROWS_WITH(read(replaced(contents_of(sample("plate-41.msh")), "$Nodes",
                                   "$PartitionedEntities\n$EndPartitionedEntities\n$Nodes")),
                     says("unpartition()") && !says("SaveParametric"));
   CHECK_THROWS_WITH(read("\n"), says("is empty"));
-  CHECK_THROWS_WITH(read("ply\n"), says("starts with 'ply'"));
+  CHECK_THROWS_WITH(read("v 0 0 0\n"), says("starts with 'v'"));
 }
 
 TEST_CASE("a damaged mesh file gives a shape or a FileError, and one cut short an error") {
   const std::string name = GENERATE("skin.stl", "skin-binary.stl", "plate-41.msh", "plate-22.msh",
-                                    "plate-41-binary.msh", "plate-22-binary.msh");
+                                    "plate-41-binary.msh", "plate-22-binary.msh", "disc-6-8.msh");
   const std::string bytes = contents_of(sample(name));
   pj::Random random(1);
   for (int trial = 0; trial < 12; ++trial) {

@@ -291,20 +291,6 @@ TEST_CASE("random tables with a column of labels keep every number in its column
   }
 }
 
-TEST_CASE("strtod stands in for from_chars") {
-  double value = 0;
-  const auto parse = [&](const char* digits) {
-    return pj::detail::formats::parse_by_strtod(digits, value);
-  };
-  CHECK((parse("-0.1e1") == std::errc() && value == -1));
-  CHECK((parse("5e-324") == std::errc() && value == std::numeric_limits<double>::denorm_min()));
-  CHECK((parse("inf") == std::errc() && value > 1e308));
-  for (const char* digits : {"1e999", "1e-999"})
-    CHECK(parse(digits) == std::errc::result_out_of_range);
-  for (const char* digits : {"", " 1", "+1", "0x10", "1,5", "1e"})
-    CHECK(parse(digits) == std::errc::invalid_argument);
-}
-
 TEST_CASE("options settle what the file leaves open") {
   CHECK(table_from("x;u\n1,250;2\n", {.decimal = ','}).column(0)[0] == 1.25);
   CHECK(same(table_from("x\n1,5\n2,5\n", {.decimal = ','}).matrix(), pj::Matrix{{1.5}, {2.5}}));

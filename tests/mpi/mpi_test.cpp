@@ -159,10 +159,12 @@ int main(int argc, char** argv) try {
     return 0;
   }
 
-  if (argc > 1 && std::string(argv[1]) == "leave") {
+  if (argc > 2 && std::string(argv[1]) == "leave") {
     if (!last) return static_cast<int>(fit(1, 1, idle).size());  // which waits for the last
     std::ios::sync_with_stdio(false);
-    log_file.open("/dev/stdout");
+    // A launcher that aborts may lose what it has yet to forward, so all goes to a file.
+    if (std::freopen(argv[2], "a", stdout) == nullptr) return 0;
+    log_file.open(argv[2], std::ios::app);
     log_file << "all ";
     std::cout << "streams are ";
     std::printf("flushed");

@@ -6,31 +6,27 @@
 namespace baselines {
 
 using namespace equations;
-namespace soap = pj::baselines::detail;
 
-pj::Matrix matrix_of(const soap::Square& a) {
-  return pj::Matrix::Map(a.entries.data(), a.size, a.size).transpose();
-}
-
-TEST_CASE("SOAP's decompositions give whole bases at any rank and scale") {
+TEST_CASE("SOAP's frames are whole bases at any rank and scale") {
+  using Array = pj::BackendArray<double, pj::Cpu>;
+  pj::Cpu cpu(pj::Compute{});
   pj::Random random(3);
   for (const auto& [size, rank] : {std::pair{2, 2}, {7, 0}, {40, 1}, {40, 12}, {67, 90}}) {
     for (const double scale : {1e-100, 1.0, 1e100}) {
       INFO(size << " " << rank << " " << scale);
       pj::Matrix factor(size, rank);
-      for (pj::Index i = 0; i < factor.size(); ++i) factor(i) = scale * random.normal();
+      for (pj::Index i = 0; i < factor.size(); ++i) factor(i) = random.normal();
       const pj::Matrix gram = factor * factor.transpose(), one = pj::Matrix::Identity(size, size);
-      const soap::Square square{size, {gram.data(), gram.data() + gram.size()}};
-
-      const pj::Matrix u = matrix_of(soap::eigenvectors(square));
-      const pj::Matrix diagonal = u * gram * u.transpose();
-      CHECK(distance(u * u.transpose(), one) < 1e-13);
-      CHECK(distance(diagonal, diagonal.cwiseProduct(one)) < 1e-13);
-
-      const pj::Matrix q = matrix_of(soap::orthonormal_rows(square));
-      const pj::Matrix lower = gram * q.transpose();
-      CHECK(distance(q * q.transpose(), one) < 1e-13);
-      CHECK(distance(lower, lower.triangularView<Eigen::Lower>()) < 1e-13);
+      const pj::Matrix scaled = scale * scale * gram;
+      pj::baselines::detail::FrameSide<Array> side(Array(cpu, 1), size, true);
+      side.gram.upload(std::vector(scaled.data(), scaled.data() + scaled.size()));
+      side.start();
+      for (int round = 0; round < 2; ++round, side.follow()) {
+        const pj::Matrix u = pj::Matrix::Map(side.basis.download().data(), size, size);
+        const pj::Matrix diagonal = u.transpose() * gram * u;
+        CHECK(distance(u.transpose() * u, one) < 1e-13);
+        CHECK(distance(diagonal, diagonal.cwiseProduct(one)) < 1e-13);
+      }
     }
   }
 }

@@ -85,7 +85,10 @@ TEST_CASE("a checkpoint of format 1 goes on where it was") {
     CHECK(distance(numbers(again.tensors.at(name)), numbers(saved.tensors.at(name))) < 1e-14);
     again.tensors.at(name).values = saved.tensors.at(name).values;
   }
-  for (const char* added : {"settings", "inputs", "code"}) CHECK(again.texts.erase(added) == 1);
+  CHECK(std::exchange(again.texts.at("pinnjet_format"), "1") == "2");
+  for (const char* added : {"inputs", "code"}) CHECK(again.texts.erase(added) == 1);
+  std::erase_if(again.texts,
+                [](const auto& entry) { return entry.first.starts_with("architecture."); });
   CHECK(again == saved);
   CHECK(distance(run({.path = file, .resume = true}, 11).weights, run({file}, 11).weights) < 1e-8);
 }
@@ -100,9 +103,9 @@ TEST_CASE("a file that does not fit is refused and kept") {
   CHECK(pj::io::read_safetensors(file) == state);
   CHECK_THROWS_AS(run({folder.path / "none" / "run.safetensors"}, 1), pj::FileError);
 
-  state.texts["pinnjet_format"] = "2";
+  state.texts["pinnjet_format"] = "3";
   pj::io::write_safetensors(file, state);
-  CHECK_THROWS_WITH(run({.path = file, .resume = true}, 4), says("its format is 2"));
+  CHECK_THROWS_WITH(run({.path = file, .resume = true}, 4), says("its format is 3"));
 }
 
 TEST_CASE("a checkpoint of another problem is refused") {

@@ -138,7 +138,7 @@ TEST_CASE("solve warns of a model that does not suit the readings", "[long]") {
         pj::solve(Reaction(0.002, 1).problem({"k", 1}, stated, Model{.b = 1, .p = 1e-4}),
                   patiently(), at_most(150))
             .report;
-    CHECK_THAT(report.warnings.at(0), says(stated ? "times its stated noise" : "a pattern"));
+    CHECK_THAT(report.warnings.at(0), says("times its noise"));
     CHECK(report.error == INFINITY);
   }
 }

@@ -14,8 +14,6 @@
 #include <pinnjet/ad/jet.hpp>
 #include <pinnjet/ad/series.hpp>
 
-#include <limits>
-
 namespace pinnjet {
 namespace detail {
 

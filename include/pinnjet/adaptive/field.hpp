@@ -55,6 +55,15 @@ using Fallback = Mlp<double, Tanh>;
 std::vector<Matrix> predict(const Slabs& slabs, const Domain* domain, const LocationTable& at,
                             const std::vector<Partial>& components, const Compute& compute);
 
+/// The axis along which they were marched, or else the last.
+int time_of(const Slabs& slabs);
+
+/// The second solution of the error estimate, if the boxes have kept it.
+std::shared_ptr<const Slabs> second_of(const Slabs& slabs);
+
+/// Moves points with normals just behind them, if the gradient may jump between the boxes.
+void move_behind(const Slabs& slabs, Points& points);
+
 /// Saves the boxes, if there are any, and the domain.
 void save_parts(const StateVisitor& file, const Slabs* slabs, const Domain* domain);
 
@@ -102,8 +111,19 @@ class AdaptiveField {
     return field.network_.get();
   }
   friend const detail::Domain* domain_of(const AdaptiveField& field) { return field.domain_.get(); }
+  friend int time_of(const AdaptiveField& field) {
+    return field.slabs_ ? detail::boxes::time_of(*field.slabs_) : field.inputs() - 1;
+  }
   friend Matrix gaps_of(const AdaptiveField& field) { return detail::gaps_in(field.domain_.get()); }
 
+  /// The solution that the error estimate compared this one with, if that is known.
+  friend std::optional<AdaptiveField> second_of(AdaptiveField field) {
+    if (field.slabs_) field.slabs_ = detail::boxes::second_of(*field.slabs_);
+    return field.slabs_ ? std::optional(std::move(field)) : std::nullopt;
+  }
+  friend void move_behind(const AdaptiveField& field, Points& points) {
+    if (field.slabs_) detail::boxes::move_behind(*field.slabs_, points);
+  }
   /// The same function, continued into its holes.
   friend AdaptiveField without_domain(AdaptiveField field) {
     field.domain_ = nullptr;

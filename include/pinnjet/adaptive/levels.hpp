@@ -3,7 +3,6 @@
 
 #include <pinnjet/adaptive/solve_adaptive.hpp>
 
-#include <utility>
 #include <vector>
 
 namespace pinnjet {

@@ -24,7 +24,7 @@ PINNJET_API std::vector<Level> levels_of(const std::vector<Equations>& equations
   std::vector<Level> levels;
   for (const Mode& mode : modes) {
     SolveOptions own = options;
-    own.seconds = std::max(options.seconds - search.seconds(), 1e-3) /
+    own.seconds = std::max(options.seconds - search.seconds(), tiny) /
                   static_cast<double>(count - std::ssize(levels));
     unknowns.thetas[0] = mode.field->thetas()[0];
     Run run(equations, unknowns, own);

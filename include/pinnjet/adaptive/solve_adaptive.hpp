@@ -5,7 +5,6 @@
 #include <pinnjet/pde/runtime_term.hpp>
 #include <pinnjet/solve/solve.hpp>
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -26,7 +25,7 @@ namespace detail::inline PINNJET_ISA::boxes {
 inline constexpr const char* to_save_memory =
     "use fewer points or readings, or set adaptive.memory";
 
-/// A solution, or why boxes do not suit the problem.
+/// A solution, or why boxes do not suit the problem. `attempt` is in solve_adaptive.ipp.
 struct Attempt {
   std::optional<AdaptiveSolution> solution;
   std::string obstacle;

@@ -1,4 +1,4 @@
-// The definitions for solve_adaptive.hpp.
+// The definitions for solve_adaptive.hpp. The work goes on in control/run.hpp.
 #pragma once
 
 #include <pinnjet/adaptive/control/run.hpp>

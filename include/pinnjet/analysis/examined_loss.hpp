@@ -1,7 +1,7 @@
 // Which loss a diagnostic looks at: that of a new draw of points, or that of a run in progress.
 #pragma once
 
-#include <pinnjet/pde/loss.hpp>
+#include <pinnjet/pde/loss/loss.hpp>
 #include <pinnjet/train/training.hpp>
 
 #include <algorithm>

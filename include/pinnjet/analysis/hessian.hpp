@@ -3,12 +3,11 @@
 
 #include <pinnjet/analysis/examined_loss.hpp>
 #include <pinnjet/analysis/lanczos.hpp>
-#include <pinnjet/pde/curvature.hpp>
+#include <pinnjet/pde/loss/curvature.hpp>
 
 #include <memory>
 #include <string>
 #include <tuple>
-#include <utility>
 
 namespace pinnjet::detail {
 

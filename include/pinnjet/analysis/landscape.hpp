@@ -3,7 +3,6 @@
 
 #include <pinnjet/pde/objective.hpp>
 
-#include <algorithm>
 #include <string_view>
 
 namespace pinnjet::detail {

@@ -4,7 +4,6 @@
 #include <pinnjet/train/training.hpp>
 
 #include <concepts>
-#include <type_traits>
 #include <utility>
 #include <vector>
 

@@ -9,9 +9,8 @@
 
 #include <pinnjet/analysis/examined_loss.hpp>
 #include <pinnjet/analysis/spectrum.hpp>
-#include <pinnjet/pde/jacobian.hpp>
+#include <pinnjet/pde/loss/jacobian.hpp>
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>

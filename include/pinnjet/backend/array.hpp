@@ -9,7 +9,6 @@
 #include <pinnjet/core/state.hpp>
 
 #include <cmath>
-#include <functional>
 #include <span>
 #include <string>
 #include <utility>

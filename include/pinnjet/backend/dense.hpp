@@ -3,6 +3,7 @@
 
 #include <pinnjet/backend/backend.hpp>
 #include <pinnjet/backend/cpu/algebra.hpp>
+#include <pinnjet/backend/cpu/cholesky.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -22,10 +23,8 @@ concept AlgebraFor = requires(Algebra<B> algebra, Block<double> block, double* x
   { algebra.room() } -> std::same_as<double>;      // and those that no setting can exceed
   // C += factor · A Bᵀ, or Aᵀ B if transposed. C is symmetric if A and B are the same.
   algebra.add_products(1.0, block, block, block, false);
-  algebra.divide_by_transpose(block, block);  // X ← X L⁻ᵀ
-  algebra.solve_factored(block, x);           // x ← (L Lᵀ)⁻¹ x
-  algebra.multiply_symmetric(block, x, x);    // y = A x
-  algebra.for_each_lower(block, kernel);      // as `for_each_pack`
+  algebra.multiply_symmetric(block, x, x);  // y = A x
+  algebra.for_each_lower(block, kernel);    // as `for_each_pack`
   // For `BackendArray`, and so in float too.
   algebra.multiply(Factor<double>{}, Factor<double>{}, x);
   { algebra.sum(Index{}, kernel) } -> std::same_as<double>;
@@ -101,76 +100,46 @@ void require_memory(B& backend, double needed, std::size_t limit, std::string_vi
           std::floor(allowed / 1e6), " MB; ", instead);
 }
 
-/// The backend's own, if it has one. Otherwise it is blocked and right-looking, and the host
-/// factors each small block on the diagonal.
-template <AlgebraFor B, bool PreferOwn = true>
-class Cholesky {
+/// Each backend has its own, of a matrix whose lower triangle is given.
+template <class B>
+class Cholesky;
+
+template <>
+class Cholesky<Cpu> {
  public:
-  Cholesky(B& backend, Index size) : backend_(backend), factor_(size, size) {}
+  Cholesky(Cpu& cpu, Index size) : cpu_(cpu), size_(size), padded_(round_up(size, grain)) {}
 
   /// Factors A + shift · I, and says whether that is positive definite to rounding.
   bool factor(const Block<double>& a, double shift) {
-    const Block<double>& l = factor_.block();
-    algebra_.for_each_lower(l, ShiftedCopy{a, l, shift});
-    if constexpr (PreferOwn && requires { algebra_.factor(l); }) {
-      return algebra_.factor(l) && is_finite(algebra_.sum(l.rows, DiagonalEntry{l}));
-    } else {
-      return factor_by_blocks(l);
+    cpu_.share(ceil_div(size_, gram_band), [&](int /*worker*/, Index job) {
+      const Index first = job * gram_band, count = std::min(gram_band, size_ - first);
+      transpose<double>({a.at(first, first), size_ - first, count, 1, a.stride},
+                        upper_[first] + first, upper_.stride());
+    });
+    for (Index i = 0; i < padded_; ++i) {
+      std::fill(upper_[i] + size_, upper_[i] + padded_, 0.0);
+      upper_[i][i] += shift;
     }
+    const std::vector<double> least(padded_);
+    eliminate(upper_, padded_, least.data(), inverses_.data(),
+              [&](Index jobs, const auto& work) { cpu_.share(jobs, work); });
+    return std::all_of(inverses_.begin(), inverses_.begin() + size_,
+                       [](double inverse) { return is_finite(inverse) && inverse > 0; });
   }
 
-  void solve(double* x) { algebra_.solve_factored(factor_.block(), x); }
+  void solve(double* x) const {
+    std::vector<double> y(padded_);
+    std::copy_n(x, size_, y.begin());
+    substitute_forward(upper_, padded_, inverses_.data(), y.data());
+    substitute_back(upper_, padded_, inverses_.data(), y.data());
+    std::copy_n(y.begin(), size_, x);
+  }
 
  private:
-  static constexpr Index step = 96;
-
-  bool factor_by_blocks(const Block<double>& l) {
-    for (Index first = 0; first < l.rows; first += step) {
-      const Index size = std::min(step, l.rows - first);
-      const Index rest = l.rows - first - size;
-      const Block<double> diagonal = part_of(l, first, first, size, size);
-      if (!factor_on_host(diagonal)) return false;
-      if (rest == 0) break;
-      const Block<double> below = part_of(l, first + size, first, rest, size);
-      algebra_.divide_by_transpose(diagonal, below);
-      algebra_.add_products(-1, below, below, part_of(l, first + size, first + size, rest, rest),
-                            false);
-    }
-    return true;
-  }
-
-  bool factor_on_host(const Block<double>& diagonal) {
-    const Block<double> staged{staged_.data(), diagonal.rows, diagonal.rows, 1, step};
-    backend_.for_each_pack(staged, ShiftedCopy{diagonal, staged, 0});
-    backend_.download(host_.data(), staged.data, step * step);
-    for (Index j = 0; j < diagonal.rows; ++j) {  // by columns, so that the rows overlap in time
-      const double* const pivot_row = &host_[j * step];
-      double inverse = 0;
-      for (Index i = j; i < diagonal.rows; ++i) {
-        double* const row = &host_[i * step];
-        double sums[4] = {row[j], 0, 0, 0};
-        Index k = 0;
-        for (; k + 4 <= j; k += 4) {
-          PINNJET_UNROLL
-          for (int lane = 0; lane < 4; ++lane) sums[lane] -= row[k + lane] * pivot_row[k + lane];
-        }
-        for (; k < j; ++k) sums[0] -= row[k] * pivot_row[k];
-        const double rest = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        if (i == j && (!is_finite(rest) || rest <= 0)) return false;
-        if (i == j) inverse = 1 / std::sqrt(rest);
-        row[j] = rest * inverse;
-      }
-    }
-    backend_.upload(staged.data, host_.data(), step * step);
-    backend_.for_each_pack(staged, ShiftedCopy{staged, diagonal, 0});
-    return true;
-  }
-
-  B& backend_;
-  Algebra<B> algebra_{backend_};
-  DenseMatrix<B> factor_;
-  Buffer<B, double> staged_{step * step};
-  std::vector<double> host_ = std::vector<double>(step * step);
+  Cpu& cpu_;
+  Index size_, padded_;
+  Dense upper_{padded_, padded_};
+  std::vector<double> inverses_ = std::vector<double>(padded_);
 };
 
 }  // namespace pinnjet::detail

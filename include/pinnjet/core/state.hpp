@@ -3,13 +3,11 @@
 
 #include <pinnjet/core/error.hpp>
 
-#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <map>
 #include <span>
 #include <string>
-#include <utility>
 #include <variant>
 #include <vector>
 

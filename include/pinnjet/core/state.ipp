@@ -3,6 +3,8 @@
 
 #include <pinnjet/core/state.hpp>
 
+#include <algorithm>
+
 namespace pinnjet {
 namespace detail {
 

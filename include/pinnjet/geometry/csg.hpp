@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -48,6 +49,28 @@ inline Csg::Pointer combined(Csg::Kind operation, const Csg::Pointer& a, const C
   if (!a || !b) return nullptr;
   const int dimension = a->dimension + (operation == Csg::product ? b->dimension : 0);
   return std::make_shared<const Csg>(Csg{operation, dimension, a, b});
+}
+
+/// The section across an axis of a shape that is the same from `from` to `to` along it; empty for
+/// any other. It is null if the shape has no other axis.
+inline std::optional<Csg::Pointer> section_of(const Csg::Pointer& shape, int axis, double from,
+                                              double to) {
+  if (shape->kind == Csg::product) {
+    const int first = shape->first->dimension;
+    const auto a = axis < first ? section_of(shape->first, axis, from, to) : shape->first;
+    const auto b = axis < first ? shape->second : section_of(shape->second, axis - first, from, to);
+    if (!a || !b) return {};
+    return *a && *b ? combined(Csg::product, *a, *b) : *a ? *a : *b;
+  }
+  if (!shape->is_primitive() && shape->dimension > 1) {
+    const auto a = section_of(shape->first, axis, from, to),
+               b = section_of(shape->second, axis, from, to);
+    return a && b ? std::optional(combined(shape->kind, *a, *b)) : std::nullopt;
+  }
+  if (shape->kind != Csg::box || shape->lower[axis] > from || shape->upper[axis] < to) return {};
+  std::vector<double> lower = shape->lower, upper = shape->upper;
+  for (std::vector<double>* corner : {&lower, &upper}) corner->erase(corner->begin() + axis);
+  return lower.empty() ? nullptr : box_csg(lower, upper);
 }
 
 }  // namespace pinnjet::detail::geo

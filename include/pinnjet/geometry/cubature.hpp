@@ -6,7 +6,7 @@
 #pragma once
 
 #include <pinnjet/core/gauss.hpp>
-#include <pinnjet/geometry/region.hpp>
+#include <pinnjet/geometry/cuts.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -72,25 +72,12 @@ inline bool is_cut(const Patch& patch) {
   return patch.map != patch.uncut || patch.kept.value_or(0) < 1;
 }
 
-/// The stretches that a cut curve keeps, from a scan of `steps` steps and then bisection.
+/// The stretches that a cut curve keeps, from a scan of `steps` steps.
 inline std::vector<Patch> stretches_of(const Patch& curve, int dimension, int steps) {
   Probe probe(curve, dimension);
-  const auto keeps = [&](double u) {
-    probe.u[0] = std::clamp(u, 0x1p-50, 1 - 0x1p-50);
-    return probe.place();
-  };
-  std::vector<double> ends;
-  if (keeps(0)) ends.push_back(0);
-  for (int i = 1; i <= steps; ++i) {
-    const bool was_kept = ends.size() % 2 == 1;
-    double before = (i - 1.0) / steps, after = 1.0 * i / steps;
-    if (keeps(after) == was_kept) continue;
-    while (after - before > 0x1p-52) {
-      const double middle = (before + after) / 2;
-      (keeps(middle) == was_kept ? before : after) = middle;
-    }
-    ends.push_back(after);
-  }
+  const auto keeps = [&](double u) { return probe.u[0] = u, probe.place(); };
+  std::vector<double> ends = cuts_along(keeps, steps);
+  if (keeps(0x1p-50)) ends.insert(ends.begin(), 0);
   ends.push_back(1);
   std::vector<Patch> stretches;
   for (std::size_t k = 0; k + 1 < ends.size(); k += 2) {

@@ -4,7 +4,6 @@
 #include <pinnjet/geometry/sampler.hpp>
 
 #include <initializer_list>
-#include <utility>
 #include <vector>
 
 namespace pinnjet {

@@ -6,7 +6,6 @@
 #include <pinnjet/geometry/region.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -18,7 +17,8 @@ class Locator {
   using Numbers = std::vector<double>;
 
   /// Lengths count in the `widths` of the domain, since axes may have different units.
-  Locator(Patch patch, Numbers widths) : patch_(std::move(patch)), widths_(std::move(widths)) {}
+  Locator(Patch patch, Numbers widths, double reach = nearness)
+      : patch_(std::move(patch)), widths_(std::move(widths)), reach_(reach) {}
 
   /// Of the domain's width: far above rounding, and below any gap that is meant.
   static constexpr double nearness = 1e-7;
@@ -78,7 +78,7 @@ class Locator {
       }
       for (int a = 0; a < dimension(); ++a) {
         const double margin =
-            (piece.is_box ? 0 : bulge * (upper[a] - lower[a])) + nearness * widths_[a];
+            (piece.is_box ? 0 : bulge * (upper[a] - lower[a])) + reach_ * widths_[a];
         lower[a] -= margin;
         upper[a] += margin;
       }
@@ -103,9 +103,15 @@ class Locator {
   }
 
   /// The nearest seed may lie across the seam of a closed curve, so a few are tried.
-  PINNJET_COLD std::optional<Numbers> invert(int item, const Numbers& x) const {
+  PINNJET_COLD std::optional<Numbers> invert(int item, const Numbers& x) {
     constexpr std::size_t tries = 5;
     Probe probe(pieces_[item], dimension());
+    const auto finish = [&] {
+      last_ = probe.u;
+      return probe.place() ? std::optional(probe.normal) : std::nullopt;
+    };
+    if (!last_.empty() && pieces_.size() == 1 && (probe.u = last_, descend(probe, x)))
+      return finish();
     std::vector<std::pair<double, const Numbers*>> ranked;
     for (const Numbers& u : seeds_) {
       std::copy_n(u.begin(), probe.u.size(), probe.u.begin());
@@ -116,9 +122,32 @@ class Locator {
     std::sort(ranked.begin(), ranked.end());
     for (std::size_t i = 0; i < std::min(tries, ranked.size()); ++i) {
       std::copy_n(ranked[i].second->begin(), probe.u.size(), probe.u.begin());
-      if (descend(probe, x)) return probe.place() ? std::optional(probe.normal) : std::nullopt;
+      if (descend(probe, x)) return finish();
+      if (i == 0 && escapes(probe, x)) return finish();
     }
     return {};
+  }
+
+  /// A descent may end on the wrong side of a curve that the widths have made slender. This goes on
+  /// from each other dip in the distance along one parameter.
+  PINNJET_COLD bool escapes(Probe& probe, const Numbers& x) const {
+    constexpr int stations = 24;
+    const Numbers stuck = probe.u;
+    for (std::size_t k = 0; k < stuck.size(); ++k) {
+      Numbers distances(stations + 2, std::numeric_limits<double>::max());
+      const auto go_to = [&](int i) { (probe.u = stuck)[k] = (i - 0.5) / stations; };
+      for (int i = 1; i <= stations; ++i) {
+        go_to(i);
+        const Numbers left = gap(probe, x);
+        distances[i] = inner(left, left);
+      }
+      for (int i = 1; i <= stations; ++i) {
+        go_to(i);
+        if (distances[i] < std::min(distances[i - 1], distances[i + 1]) && descend(probe, x))
+          return true;
+      }
+    }
+    return false;
   }
 
   /// Whether the probe reaches `x`.
@@ -127,7 +156,7 @@ class Locator {
     Numbers left = gap(probe, x);
     for (int iteration = 0; iteration < most_steps; ++iteration) {
       const double before = inner(left, left);
-      if (before <= nearness * nearness) return true;
+      if (before <= reach_ * reach_) return true;
       const Numbers from = probe.u, step = newton_step(probe, x, left);
       for (double length = 1; length > 0.01 && !(inner(left, left) < before); length /= 2) {
         for (std::size_t k = 0; k < step.size(); ++k)
@@ -167,6 +196,8 @@ class Locator {
 
   Patch patch_;
   Numbers widths_;
+  double reach_;
+  Numbers last_;  // the parameters of the last point found, since the next is often near it
   std::vector<Patch> pieces_;
   std::vector<Numbers> seeds_;
   Numbers bounds_;

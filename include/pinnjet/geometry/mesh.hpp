@@ -1,14 +1,13 @@
-// A shape made of triangles or tetrahedra, with named boundaries and parts.
+// A shape made of a mesh's elements, with named boundaries and parts.
 #pragma once
 
+#include <pinnjet/geometry/mesh/elements.hpp>
 #include <pinnjet/geometry/mesh/skin.hpp>
 #include <pinnjet/geometry/shape.hpp>
 
-#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace pinnjet {
@@ -21,28 +20,44 @@ struct MeshGroup {
 
 namespace detail::geo {
 
-/// What a group of facets is of one mesh's surface.
+/// What a group of facets is of one mesh.
 struct NamedBoundary {
   std::string name, doubt;
-  std::vector<int> patches;
-  std::optional<Xyz> stray;  ///< the middle of a facet that is not on the surface
+  std::vector<Patch> patches;
 };
 
 struct Meshed {
   Solid solid;
   std::vector<NamedBoundary> boundaries;
   MeshData data;  ///< without its elements, which only `solid` needs
+  std::shared_ptr<const ElementMesh> source = {};
+  const ElementGroup* part = nullptr;  ///< which of the source's groups this is, if not the whole
+
+  std::string title() const {
+    return part ? text("the part '", part->name, "' of ", source->title) : source->title;
+  }
 };
 
 /// Throws `InvalidArgument` with a message that the caller starts with the mesh's name.
-Meshed meshed(MeshData data, bool is_part = false);
+Meshed meshed(ElementMesh source, Index most_facets = 0);
 
 Meshed meshed(const Matrix& nodes, const Eigen::MatrixXi& elements,
               const std::vector<MeshGroup>& groups);
 
+/// A mesh's own elements, and only the nodes that they use.
+struct OwnElements {
+  Matrix nodes;
+  Elements elements;
+};
+
+OwnElements own_elements(const Meshed& mesh);
+
+/// For each of those, the number of the first part that holds it, or 0.
+std::vector<int> part_numbers(const Meshed& mesh);
+
 }  // namespace detail::geo
 
-/// The region that triangles or tetrahedra fill, or that segments or triangles enclose.
+/// The region that cells fill, or that facets enclose.
 /// `io::read_mesh` makes one from a file.
 class Mesh : public Shape {
  public:
@@ -55,7 +70,8 @@ class Mesh : public Shape {
 
   using Shape::boundary;
 
-  /// The facets of a named group.
+  /// The facets of a named group. On the surface their normals point outwards. Inside the mesh they
+  /// point out of a sheet that closes round, and otherwise up the axis that the sheet faces most.
   Boundary boundary(const std::string& name) const;
 
   /// A named group of cells, such as one material, as a mesh of its own with the boundaries that
@@ -65,6 +81,11 @@ class Mesh : public Shape {
   std::vector<std::string> boundary_names() const;
 
   std::vector<std::string> part_names() const;
+
+  /// The nodes of the elements, one a row, in the order in which they were given.
+  Matrix nodes() const;
+
+  friend const detail::geo::Meshed& meshed_of(const Mesh& mesh) { return *mesh.meshed_; }
 
  private:
   std::shared_ptr<const detail::geo::Meshed> meshed_;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <pinnjet/geometry/mesh.hpp>
+#include <pinnjet/geometry/mesh/flatten.hpp>
+#include <pinnjet/geometry/mesh/interface.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace pinnjet {
 namespace detail::geo {
@@ -34,50 +37,61 @@ inline Patch mesh_inside(const Solid& solid, const Skin& skin, const Simplices& 
   return std::abs(exact.extent - volume) < 1e-4 * volume ? exact : patch;  // else cells are folded
 }
 
-/// Makes one patch of the facets that are in the same groups, so that groups may overlap.
-inline void add_mesh_surface(Meshed& mesh, const Skin& skin, bool is_part) {
-  std::vector<Simplex> sorted = skin.facets.list;
-  for (Simplex& s : sorted) sort_corners(s);
-  std::vector<int> labels(sorted.size());
-  std::vector<std::vector<int>> members(1);  // for each label, its boundaries
-  for (const NamedSimplices& group : mesh.data.groups) {
-    if (group.corners != skin.facets.corners) continue;
-    NamedBoundary boundary{group.name, group.doubt, {}, {}};
-    std::map<int, int> relabelled;
-    for (const Simplex& s : group.list) {
-      const auto found = std::lower_bound(sorted.begin(), sorted.end(), s);
-      if (found == sorted.end() || *found != s) {
-        const Xyz middle = centroid(skin.facets, s);
-        if (!is_part || skin.enclosure->contains(middle.data())) boundary.stray = middle;
-        continue;
-      }
-      int& label = labels[found - sorted.begin()];
-      if (relabelled.emplace(label, static_cast<int>(members.size())).second) {
-        members.push_back(members[label]);
-        members.back().push_back(static_cast<int>(mesh.boundaries.size()));
-      }
-      label = relabelled[label];
-    }
-    if (boundary.stray || !relabelled.empty()) mesh.boundaries.push_back(std::move(boundary));
-  }
+/// Facets, by the numbers of the boundaries that hold them.
+using FacetsByOwners = std::map<std::vector<int>, std::vector<Simplex>>;
 
-  std::vector<std::vector<Simplex>> lists(members.size());
-  for (const int f : skin.enclosure->tree().order())
-    lists[labels[f]].push_back(skin.facets.list[f]);
-  std::vector<Patch>& patches = mesh.solid.surface.patches;
-  for (std::size_t label = 0; label < lists.size(); ++label) {
-    Patch patch = simplex_patch(
-        {skin.facets.dimension, skin.facets.corners, skin.facets.nodes, std::move(lists[label])});
+/// Makes one patch of the facets that are in the same groups, so that groups may overlap.
+inline std::vector<Patch> share_out(Meshed& mesh, const FacetsByOwners& lists) {
+  const Simplices& all = mesh.data.elements;
+  std::vector<Patch> patches;
+  for (const auto& [owners, list] : lists) {
+    const Patch patch = simplex_patch({all.dimension, all.dimension, all.nodes, list});
     if (patch.extent == 0) continue;
-    for (const int k : members[label]) {
-      mesh.boundaries[k].patches.push_back(static_cast<int>(patches.size()));
-    }
-    patches.push_back(std::move(patch));
+    for (const int k : owners) mesh.boundaries[k].patches.push_back(patch);
+    patches.push_back(patch);
   }
+  return patches;
 }
 
-PINNJET_API Meshed meshed(MeshData data, bool is_part) {
-  if (!is_part) join_equal_nodes(data);
+inline void add_mesh_surface(Meshed& mesh, const Skin& skin, bool is_part) {
+  const int d = skin.facets.dimension;
+  std::vector<Simplex> sorted = skin.facets.list;
+  for (Simplex& s : sorted) sort_corners(s);
+  std::vector<std::vector<int>> owners(sorted.size());
+  std::map<Simplex, std::vector<int>> inner_owners;
+  for (const NamedSimplices& group : mesh.data.groups) {
+    if (group.is_part) continue;
+    const auto number = static_cast<int>(mesh.boundaries.size());
+    NamedBoundary boundary{group.name, group.doubt, {}};
+    Simplices within{d, d, skin.facets.nodes, {}};
+    bool touches = false;
+    for (const Simplex& s : group.list) {
+      const auto found = std::lower_bound(sorted.begin(), sorted.end(), s);
+      const Xyz middle = centroid(skin.facets, s);
+      if (found != sorted.end() && *found == s) {
+        owners[found - sorted.begin()].push_back(number);
+        touches = true;
+      } else if (mesh.data.has_cells && (!is_part || skin.enclosure->contains(middle.data()))) {
+        within.list.push_back(s);
+      } else if (!is_part && boundary.doubt.empty()) {
+        boundary.doubt = text("has a facet at ", place_text(middle, d),
+                              " that is not on the surface; an inner boundary needs cells");
+      }
+    }
+    orient_sheets(within);
+    for (const Simplex& s : within.list) inner_owners[s].push_back(number);
+    if (touches || !within.list.empty() || !is_part) mesh.boundaries.push_back(std::move(boundary));
+  }
+
+  FacetsByOwners outer, inner;
+  for (const int f : skin.enclosure->tree().order())
+    outer[owners[f]].push_back(skin.facets.list[f]);
+  for (const auto& [s, numbers] : inner_owners) inner[numbers].push_back(s);
+  mesh.solid.surface.patches = share_out(mesh, outer);
+  share_out(mesh, inner);
+}
+
+inline Meshed meshed(MeshData data, bool is_part) {
   if (!data.elements.are_facets()) sort_distinct(data.elements.list);
   const Skin skin = skin_of(data);
   for (NamedSimplices& group : data.groups) sort_distinct(group.list);
@@ -97,8 +111,14 @@ PINNJET_API Meshed meshed(MeshData data, bool is_part) {
   return mesh;
 }
 
-inline std::vector<Simplex> simplex_rows(const std::string& name, const Eigen::MatrixXi& rows,
-                                         const Matrix& nodes) {
+PINNJET_API Meshed meshed(ElementMesh source, Index most_facets) {
+  Meshed mesh = meshed(flattened(source, most_facets), /*is_part=*/false);
+  mesh.source = std::make_shared<const ElementMesh>(std::move(source));
+  return mesh;
+}
+
+inline Elements simplex_rows(const std::string& name, const Eigen::MatrixXi& rows,
+                             const Matrix& nodes) {
   const Index d = nodes.cols();
   require(
       rows.rows() >= 1 && rows.rows() <= max_mesh_size && rows.cols() >= d && rows.cols() <= d + 1,
@@ -112,7 +132,18 @@ inline std::vector<Simplex> simplex_rows(const std::string& name, const Eigen::M
       list[i][k] = rows(i, k);
     }
   }
-  return list;
+  return simplex_elements(list, static_cast<int>(rows.cols()));
+}
+
+/// Why a group of cells is no part of the mesh, if it is not.
+inline std::string doubt_about_part(const ElementMesh& mesh, const Elements& part) {
+  std::set<Element::Key> cells;
+  for (Index k = 0; k < mesh.elements.size(); ++k) cells.insert(mesh.elements[k].key());
+  for (Index k = 0; k < part.size(); ++k) {
+    if (!cells.contains(part[k].key()))
+      return text("has in row ", k, " a cell that the mesh lacks");
+  }
+  return {};
 }
 
 PINNJET_API Meshed meshed(const Matrix& nodes, const Eigen::MatrixXi& elements,
@@ -124,23 +155,99 @@ PINNJET_API Meshed meshed(const Matrix& nodes, const Eigen::MatrixXi& elements,
   for (Index i = 0; i < nodes.rows(); ++i) {
     for (Index j = 0; j < nodes.cols(); ++j) places[i][j] = nodes(i, j);
   }
-  MeshData data{{static_cast<int>(nodes.cols()), static_cast<int>(elements.cols()),
-                 std::make_shared<const std::vector<Xyz>>(std::move(places)),
-                 simplex_rows("the elements", elements, nodes)},
-                {}};
-  for (const MeshGroup& group : groups) {
-    const auto corners = static_cast<int>(group.elements.cols());
-    for (const NamedSimplices& earlier : data.groups) {
-      require(earlier.name != group.name || earlier.corners != corners,
+  ElementMesh mesh{static_cast<int>(nodes.cols()), std::move(places),
+                   simplex_rows("the elements", elements, nodes)};
+  for (const MeshGroup& given : groups) {
+    ElementGroup group{given.name, static_cast<int>(given.elements.cols()) - 1,
+                       static_cast<int>(mesh.groups.size()) + 1,
+                       simplex_rows("the elements of '" + given.name + "'", given.elements, nodes)};
+    for (const ElementGroup& earlier : mesh.groups) {
+      require(earlier.name != group.name || earlier.dimension != group.dimension,
               "there are two groups called '", group.name, "'");
     }
-    data.groups.push_back(
-        {group.name, corners,
-         simplex_rows("the elements of '" + group.name + "'", group.elements, nodes)});
+    if (mesh.has_cells() && group.dimension == mesh.dimension)
+      group.doubt = doubt_about_part(mesh, group.elements);
+    mesh.groups.push_back(std::move(group));
   }
-  return meshed(std::move(data));
+  return meshed(std::move(mesh));
 } catch (const InvalidArgument& error) {
   fail("Mesh: ", error.what());
+}
+
+PINNJET_API OwnElements own_elements(const Meshed& mesh) {
+  const ElementMesh& source = *mesh.source;
+  const Elements& elements = mesh.part ? mesh.part->elements : source.elements;
+  std::vector<int> numbers(source.nodes.size(), no_node);
+  for (Index k = 0; k < elements.size(); ++k) {
+    for (const int node : elements[k].nodes) numbers[node] = 0;
+  }
+  Matrix nodes(std::count(numbers.begin(), numbers.end(), 0), Index{source.dimension});
+  for (int node = 0, row = 0; node < std::ssize(numbers); ++node) {
+    if (numbers[node] == no_node) continue;
+    for (int j = 0; j < source.dimension; ++j) nodes(row, j) = source.nodes[node][j];
+    numbers[node] = row++;
+  }
+  return {std::move(nodes), elements.renumbered(numbers)};
+}
+
+PINNJET_API std::vector<int> part_numbers(const Meshed& mesh) {
+  if (mesh.part) return std::vector<int>(mesh.part->elements.size(), mesh.part->number);
+  const ElementMesh& source = *mesh.source;
+  std::map<Element::Key, int> known;
+  for (const ElementGroup& group : source.groups) {
+    for (Index k = 0; group.dimension == source.dimension && k < group.elements.size(); ++k)
+      known.try_emplace(group.elements[k].key(), group.number);
+  }
+  std::vector<int> numbers;
+  for (Index k = 0; k < source.elements.size(); ++k)
+    numbers.push_back(known[source.elements[k].key()]);
+  return numbers;
+}
+
+/// The middle of a cell of each part, and of one that is in no part.
+inline std::vector<PartPoint> part_points(const Meshed& mesh) {
+  const ElementMesh& source = *mesh.source;
+  std::vector<PartPoint> points;
+  const auto add = [&](const std::string& title, const Element& cell) {
+    std::vector<double>& x =
+        points.emplace_back(PartPoint{title, std::vector<double>(source.dimension)}).x;
+    for (const int node : cell.nodes) {
+      for (int a = 0; a < source.dimension; ++a)
+        x[a] += source.nodes[node][a] / static_cast<double>(cell.nodes.size());
+    }
+  };
+  Index grouped = 0;
+  for (const ElementGroup& group : source.groups) {
+    if (group.dimension != source.dimension || group.elements.empty() || !group.doubt.empty())
+      continue;
+    add(text("the part '", group.name, "' of ", source.title), group.elements[0]);
+    grouped += group.elements.size();
+  }
+  if (mesh.part || grouped >= source.elements.size()) return points;
+  const std::vector<int> numbers = part_numbers(mesh);
+  const Index loose = std::find(numbers.begin(), numbers.end(), 0) - numbers.begin();
+  if (loose < std::ssize(numbers))
+    add(text("cell ", loose, " of ", source.title, ", which is in no part,"),
+        source.elements[loose]);
+  return points;
+}
+
+/// What else the name stands for, given that it is no group of that dimension here.
+inline std::string other_meaning(const Meshed& mesh, const std::string& name, int wanted) {
+  const int d = mesh.source->dimension;
+  for (const ElementGroup& group : mesh.source->groups) {
+    const auto it = [&](const auto&... is) { return text(". '", name, "' ", is...); };
+    if (group.name != name) {
+      if (group.dimension != wanted || text(group.number) != name) continue;
+      return it("is the number of '", group.name, "'");
+    }
+    if (group.elements.empty()) return it("is named in the file, but no element belongs to it");
+    if (group.dimension == wanted) return it("belongs to the whole mesh, and not to this part");
+    if (group.dimension == d) return it("is a part; call part(name)");
+    if (group.dimension == d - 1) return it("is a boundary; call boundary(name)");
+    return it("is a group of dimension ", group.dimension, ", and a boundary needs ", d - 1);
+  }
+  return mesh.source->hint;
 }
 
 inline std::string names_text(const std::vector<std::string>& names) {
@@ -163,37 +270,47 @@ PINNJET_API Boundary Mesh::boundary(const std::string& name) const {
   using namespace detail::geo;
   for (const NamedBoundary& named : meshed_->boundaries) {
     if (named.name != name) continue;
-    detail::require(named.doubt.empty(), "Mesh::boundary: '", name, "' ", named.doubt);
-    if (named.stray) {
-      detail::fail("Mesh::boundary: at ", place_text(*named.stray, dimension()), ", '", name,
-                   "' is not on the mesh's surface, and so has no outward normal. Take an "
-                   "interface from one of its sides, as part(name).boundary(\"",
-                   name, "\"); the parts are ", names_text(part_names()));
-    }
-    Region region{dimension(), true, {}};
-    for (const int k : named.patches) region.patches.push_back(meshed_->solid.surface.patches[k]);
-    return Boundary(std::move(region));
+    detail::require(named.doubt.empty() && !named.patches.empty(), "Mesh::boundary: in ",
+                    meshed_->title(), ", '", name, "' ",
+                    named.doubt.empty() ? "has the measure 0" : named.doubt);
+    return Boundary(Region{dimension(), true, named.patches});
   }
-  detail::fail("Mesh::boundary: there is no boundary '", name, "'; the mesh has ",
-               names_text(boundary_names()));
+  detail::fail("Mesh::boundary: there is no boundary '", name, "' in ", meshed_->title(),
+               ", which has ", names_text(boundary_names()),
+               other_meaning(*meshed_, name, dimension() - 1));
 }
 
 PINNJET_API Mesh Mesh::part(const std::string& name) const {
   using namespace detail::geo;
-  MeshData data{meshed_->data.elements, {}};
+  MeshData data{meshed_->data.elements, {}, /*has_cells=*/true};
   for (const NamedSimplices& group : meshed_->data.groups) {
-    if (group.corners == dimension()) {
+    if (!group.is_part) {
       data.groups.push_back(group);
     } else if (group.name == name) {
-      detail::require(group.doubt.empty(), "Mesh::part: '", name, "' ", group.doubt);
+      detail::require(group.doubt.empty(), "Mesh::part: in ", meshed_->title(), ", '", name, "' ",
+                      group.doubt);
       data.elements.corners = group.corners;
       data.elements.list = group.list;
     }
   }
-  detail::require(!data.elements.list.empty(), "Mesh::part: there is no part '", name,
-                  "'; the mesh has ", names_text(part_names()));
-  return Mesh(meshed(std::move(data), /*is_part=*/true));
+  if (data.elements.list.empty()) {
+    detail::fail("Mesh::part: there is no part '", name, "' in ", meshed_->title(), ", which has ",
+                 names_text(part_names()), other_meaning(*meshed_, name, dimension()));
+  }
+  try {
+    Meshed part = meshed(std::move(data), /*is_part=*/true);
+    part.source = meshed_->source;
+    part.solid.parts = part_points(*meshed_);
+    for (const ElementGroup& group : part.source->groups) {
+      if (group.name == name && group.dimension == dimension()) part.part = &group;
+    }
+    return Mesh(std::move(part));
+  } catch (const InvalidArgument& error) {
+    detail::fail("Mesh::part: in '", name, "' of ", meshed_->title(), ", ", error.what());
+  }
 }
+
+PINNJET_API Matrix Mesh::nodes() const { return detail::geo::own_elements(*meshed_).nodes; }
 
 PINNJET_API std::vector<std::string> Mesh::boundary_names() const {
   std::vector<std::string> names;
@@ -204,7 +321,7 @@ PINNJET_API std::vector<std::string> Mesh::boundary_names() const {
 PINNJET_API std::vector<std::string> Mesh::part_names() const {
   std::vector<std::string> names;
   for (const detail::geo::NamedSimplices& group : meshed_->data.groups) {
-    if (group.corners > dimension()) names.push_back(group.name);
+    if (group.is_part) names.push_back(group.name);
   }
   return names;
 }

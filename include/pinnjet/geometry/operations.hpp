@@ -13,9 +13,6 @@
 #include <pinnjet/geometry/ball.hpp>
 #include <pinnjet/geometry/shape.hpp>
 
-#include <utility>
-#include <vector>
-
 namespace pinnjet {
 
 /// The points in either shape.

@@ -192,6 +192,10 @@ PINNJET_API Shape product(const Shape& a, const Shape& b) {
     return solid_of(a).contains(x) && solid_of(b).contains(x + a.dimension());
   };
   solid.csg = geo::combined(geo::Csg::product, first.csg, second.csg);
+  for (geo::PartPoint part : first.parts) {
+    for (int j = 0; j < b.dimension(); ++j) part.x.push_back((second.min[j] + second.max[j]) / 2);
+    if (second.contains(&part.x[a.dimension()])) solid.parts.push_back(std::move(part));
+  }
   solid.inside = geo::product(first.inside, second.inside);
   if (!first.surface.patches.empty() && !second.surface.patches.empty()) {
     solid.surface = geo::product(first.surface, second.inside);  // ∂(a × b) = ∂a × b ∪ a × ∂b

@@ -3,10 +3,7 @@
 
 #include <pinnjet/geometry/shape.hpp>
 
-#include <memory>
 #include <optional>
-#include <utility>
-#include <vector>
 
 namespace pinnjet {
 

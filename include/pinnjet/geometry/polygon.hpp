@@ -5,7 +5,6 @@
 
 #include <array>
 #include <concepts>
-#include <memory>
 #include <vector>
 
 namespace pinnjet {

@@ -12,6 +12,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -85,12 +86,19 @@ inline Patch Patch::cut(Map test) const {
   return part;
 }
 
+/// A point within a named part of a mesh.
+struct PartPoint {
+  std::string title;
+  std::vector<double> x;
+};
+
 /// What tells the inside of a shape from its outside.
 struct Outline {
   std::vector<double> min, max;
   std::function<bool(const double*)> contains;
   std::vector<Patch> surface;
   Csg::Pointer csg;
+  std::vector<PartPoint> parts{};  ///< of all of a mesh's named parts, if this is one of them
 };
 
 struct Region {

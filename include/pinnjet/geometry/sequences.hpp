@@ -3,11 +3,7 @@
 
 #include <pinnjet/core/random.hpp>
 
-#include <algorithm>
-#include <bit>
-#include <cstdint>
 #include <functional>
-#include <vector>
 
 namespace pinnjet::detail::geo {
 

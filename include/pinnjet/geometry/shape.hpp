@@ -8,7 +8,6 @@
 #include <initializer_list>
 #include <memory>
 #include <span>
-#include <utility>
 #include <vector>
 
 namespace pinnjet {
@@ -23,6 +22,7 @@ struct Solid {
   std::vector<double> center;  ///< of a ball; otherwise empty
   double radius = 0;
   Csg::Pointer csg;  ///< null for a point cloud
+  std::vector<PartPoint> parts;
 
   Solid(std::vector<double> lower, std::vector<double> upper);
 };

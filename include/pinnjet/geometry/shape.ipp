@@ -14,9 +14,10 @@ PINNJET_API Solid::Solid(std::vector<double> lower, std::vector<double> upper)
 
 PINNJET_COLD PINNJET_API std::shared_ptr<const Solid> finished(Solid solid) {
   solid.inside.outline =
-      solid.is_cloud ? nullptr
-                     : std::make_shared<const Outline>(Outline{solid.min, solid.max, solid.contains,
-                                                               solid.surface.patches, solid.csg});
+      solid.is_cloud
+          ? nullptr
+          : std::make_shared<const Outline>(Outline{solid.min, solid.max, solid.contains,
+                                                    solid.surface.patches, solid.csg, solid.parts});
   return std::make_shared<const Solid>(std::move(solid));
 }
 

@@ -12,10 +12,9 @@
 namespace pinnjet {
 namespace detail::formats {
 
-inline constexpr Index max_rank = 32;
+inline constexpr Index max_rank = 32;  // as in NumPy 1; it bounds what a damaged header can ask for
 
-/// The order in which an array is stored, and a function that decodes the k-th stored element,
-/// give its elements in row-major order.
+/// An array's elements in row-major order. `decode(k)` gives the k-th as they are stored.
 template <class Decode>
 std::vector<double> gather(const std::vector<Index>& shape, bool column_major, Decode decode) {
   std::vector<double> values(element_count(shape));
@@ -43,7 +42,7 @@ template <class T>
 double decode(const Source& source, const char* bytes, bool big_endian) {
   const T value = load<T>(bytes, big_endian);
   if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
-    constexpr T most = T{1} << 53;
+    constexpr T most = T{1} << 53;  // a double holds every integer up to this
     source.require(value <= most && (std::is_unsigned_v<T> || value >= 0 - most), "the integer ",
                    value, " is too large to be held exactly as a double");
   }

@@ -10,13 +10,11 @@
 
 #include <csignal>
 #include <filesystem>
-#include <memory>
-#include <string>
 
 namespace pinnjet {
 namespace detail {
 
-inline constexpr const char* checkpoint_version = "1";
+inline constexpr const char* checkpoint_version = "2";
 
 void write_state(const std::filesystem::path& path, State state);
 
@@ -27,9 +25,9 @@ void read_state(const std::filesystem::path& path, Use use) {
   const auto format = state.texts.find("pinnjet_format");
   require<FileError>(format != state.texts.end(), path.string(),
                      ": this is not a pinnjet checkpoint: it has no 'pinnjet_format'");
-  require<FileError>(format->second == checkpoint_version, path.string(), ": its format is ",
-                     format->second, " but pinnjet ", version, " reads format ", checkpoint_version,
-                     "; use a newer release");
+  require<FileError>(format->second == "1" || format->second == checkpoint_version, path.string(),
+                     ": its format is ", format->second, " but pinnjet ", version,
+                     " reads formats 1 to ", checkpoint_version, "; use a newer release");
   try {
     use(state);
   } catch (const InvalidArgument& mismatch) {
@@ -42,7 +40,7 @@ State state_of(const Net& net) {
   State state;
   const StateVisitor visitor = StateVisitor::saving_to(state);
   visitor.expect("network", net.name());
-  settings_of(net).visit(visitor);
+  architecture_of(net).save(visitor, net.inputs());
   Parameters(net.parameters()).visit(visitor.within("network"));
   return state;
 }

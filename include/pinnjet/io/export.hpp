@@ -91,7 +91,91 @@ PINNJET_COLD inline void add_plain_boxes(State& state, const boxes::Slabs& slabs
   state.tensors[text(output, ".weights")] = {shape, std::move(weights)};
 }
 
+/// The frames of a history that are `wanted`, as boxes of space and time.
+PINNJET_COLD inline State plain_frames(
+    const boxes::History& history,
+    const std::function<bool(const boxes::Frames&, std::size_t)>& wanted) {
+  std::vector<Index> counts(history.inputs, 1);
+  std::vector<std::pair<const boxes::History::Slab*, std::size_t>> chosen;
+  std::vector<double> tiles, frames;
+  for (const boxes::History::Slab& slab : history.slabs) {
+    for (std::size_t k = 0; k < slab.space->frames.size(); ++k) {
+      if (!wanted(*slab.space, k)) continue;
+      const boxes::Frames::Frame& frame = slab.space->frames[k];
+      chosen.emplace_back(&slab, k);
+      for (const auto& corner :
+           history.corners(slab.space->tiles[frame.tile].bounds, slab.from, slab.to))
+        tiles.insert(tiles.end(), corner.begin(), corner.end());
+      for (const auto& corner : history.corners(frame.bounds, slab.from, slab.to))
+        frames.insert(frames.end(), corner.begin(), corner.end());
+      counts[history.time] = std::max<Index>(counts[history.time], slab.count);
+      for (int a = 0; a + 1 < history.inputs; ++a)
+        counts[history.input_of(a)] =
+            std::max<Index>(counts[history.input_of(a)], frame.degrees[a] + 1);
+    }
+  }
+  State state;
+  if (chosen.empty()) return state;
+  std::vector<Index> strides(history.inputs + 1, 1), shape{std::ssize(chosen)};
+  for (int a = history.inputs; a-- > 0;) strides[a] = strides[a + 1] * counts[a];
+  shape.insert(shape.end(), counts.begin(), counts.end());
+  for (int j = 0; j < history.outputs; ++j) {
+    std::vector<double> weights(chosen.size() * strides[0]);
+    for (Index box = 0; box < shape[0]; ++box) {
+      const auto& [slab, k] = chosen[box];
+      const std::vector<boxes::Orders>& modes = slab->space->modes(slab->space->frames[k]);
+      const double* own =
+          &slab->weights[(slab->space->starts[k] * history.outputs + j * std::ssize(modes)) *
+                         slab->count];
+      for (Index n = 0; n < slab->count; ++n) {
+        for (const boxes::Orders& mode : modes) {
+          Index place = box * strides[0] + n * strides[history.time + 1];
+          for (int a = 0; a + 1 < history.inputs; ++a)
+            place += mode[a] * strides[history.input_of(a) + 1];
+          weights[place] = *own++;
+        }
+      }
+    }
+    state.tensors[text(j, ".tiles")] = {{shape[0], 2, history.inputs}, tiles};
+    state.tensors[text(j, ".frames")] = {{shape[0], 2, history.inputs}, frames};
+    state.tensors[text(j, ".weights")] = {shape, std::move(weights)};
+  }
+  const Index most = *std::max_element(counts.begin(), counts.end());
+  std::vector<double> modes(most * most);
+  for (Index k = 0; k < most; ++k) modes[k * (most + 1)] = std::sqrt(2 * k + 1);
+  state.tensors["modes"] = {{most, most}, std::move(modes)};
+  return state;
+}
+
+PINNJET_COLD inline State plain_history(const boxes::History& history, const Domain& domain) {
+  const auto has_twin = [](const boxes::Frames& space, std::size_t k, std::size_t other) {
+    return other < space.frames.size() && space.frames[other].tile == space.frames[k].tile;
+  };
+  State state = plain_frames(history, [&](const boxes::Frames& space, std::size_t k) {
+    return !has_twin(space, k, k - 1);
+  });
+  state.texts = {{"pinnjet_boxes", "4"}};
+  save_domain(StateVisitor::saving_to(state), domain);
+  const geo::Csg::Pointer span = geo::box_csg({history.slabs[0].from}, {history.slabs.back().to});
+  for (int m = 0; m < std::ssize(history.shapes); ++m) {
+    State own = plain_frames(history, [&](const boxes::Frames& space, std::size_t k) {
+      return space.frames[k].material == m &&
+             (has_twin(space, k, k - 1) || has_twin(space, k, k + 1));
+    });
+    if (own.tensors.empty()) continue;
+    const geo::Csg::Pointer shape = history.time == 0
+                                        ? geo::combined(geo::Csg::product, span, history.shapes[m])
+                                        : geo::combined(geo::Csg::product, history.shapes[m], span);
+    save_domain(StateVisitor::saving_to(own),
+                {{shape}, std::vector<int>(history.outputs), domain.tolerance});
+    for (auto& [name, tensor] : own.tensors)
+      state.tensors[text("material", m, ".", name)] = std::move(tensor);
+  }
+  return state;
+}
+
 PINNJET_COLD inline State plain_boxes(const boxes::Slabs& slabs, const Domain* domain) {
+  if (slabs.history && domain != nullptr) return plain_history(*slabs.history, *domain);
   State state;
   state.texts = {{"pinnjet_boxes", domain != nullptr ? "2" : "1"}};
   if (domain != nullptr) save_domain(StateVisitor::saving_to(state), *domain);
@@ -105,6 +189,13 @@ PINNJET_COLD inline State plain_boxes(const boxes::Slabs& slabs, const Domain* d
   }
   state.tensors["modes"] = {{boxes::series_length, basis.count}, std::move(modes)};
   for (int output = 0; output < slabs.outputs(); ++output) add_plain_boxes(state, slabs, output);
+  for (std::size_t k = 0; k < slabs.all[0]->layers.size() && domain != nullptr; ++k) {
+    const auto& [shape, field] = slabs.all[0]->layers[k];
+    const Domain own{{shape}, std::vector<int>(slabs.outputs()), domain->tolerance};
+    for (auto& [name, tensor] : plain_boxes({{field}}, &own).tensors)
+      state.tensors[text("material", k, ".", name)] = std::move(tensor);
+    state.texts["pinnjet_boxes"] = "3";
+  }
   return state;
 }
 

@@ -28,9 +28,14 @@ static_assert(std::endian::native == std::endian::little, "pinnjet::io needs a l
 /// Files are read whole, so this bounds the memory that one can ask for.
 inline constexpr Index max_file_bytes = Index{4} << 30;
 
+/// Read or written at once, so that system calls cost little beside the copying.
+inline constexpr std::size_t block_bytes = 1 << 16;
+
 /// Text from a file, quoted for a message: shortened, and without control characters.
 inline std::string excerpt(std::string_view contents) {
-  std::size_t length = std::min<std::size_t>(contents.size(), 60);
+  constexpr std::size_t shown = 60;  // bytes, which leave room on the line for the message
+  std::size_t length = std::min(contents.size(), shown);
+  // Cut between characters: 10xxxxxx continues one in UTF-8.
   while (length > 0 && length < contents.size() && (contents[length] & 0xc0) == 0x80) --length;
   std::string result = "'";
   for (const char c : contents.substr(0, length)) {
@@ -40,7 +45,7 @@ inline std::string excerpt(std::string_view contents) {
 }
 
 inline std::string listing(const std::vector<std::string>& names) {
-  constexpr std::size_t shown = 40;
+  constexpr std::size_t shown = 40;  // enough to spot a misspelt name, even in a wide table
   std::string result = names.empty() ? "none" : "";
   for (std::size_t i = 0; i < std::min(names.size(), shown); ++i) {
     result += (i == 0 ? "" : ", ") + excerpt(names[i]);
@@ -81,7 +86,7 @@ T load(const char* bytes, bool big_endian = false) {
 
 /// The number of elements of an array, or −1 if an extent is negative or the product is absurd.
 inline Index element_count(const std::vector<Index>& shape) {
-  constexpr Index most = Index{1} << 48;
+  constexpr Index most = Index{1} << 48;  // beyond any file, and its bytes still fit in an `Index`
   Index count = 1;
   for (const Index extent : shape) {
     if (extent < 0 || extent > most / count) return -1;
@@ -114,7 +119,7 @@ inline std::string read_file(const Path& path) {
   require_within_limit(status.st_size);
   std::string contents;
   contents.reserve(static_cast<std::size_t>(status.st_size));
-  std::vector<char> block(1 << 16);
+  std::vector<char> block(block_bytes);
   while (true) {  // a pipe does not know its size
     const auto count = ::read(file.number, block.data(), block.size());
     if (count == 0) return contents;
@@ -151,8 +156,8 @@ class AtomicFile {
   }
 
   void write(std::string_view bytes) {
-    if (buffer_.size() + bytes.size() > buffer_limit) flush();
-    if (bytes.size() > buffer_limit) return send(bytes);
+    if (buffer_.size() + bytes.size() > block_bytes) flush();
+    if (bytes.size() > block_bytes) return send(bytes);
     buffer_ += bytes;
   }
 
@@ -180,12 +185,11 @@ class AtomicFile {
   }
 
  private:
-  static constexpr std::size_t buffer_limit = 1 << 16;
-
   /// A symbolic link stays a link; the file that it names is replaced.
   static Path behind_links(Path path) {
+    constexpr int most_hops = 40;  // as many as Linux follows; more mean a cycle
     std::error_code error;
-    for (int hops = 0; hops < 40 && std::filesystem::is_symlink(path, error); ++hops) {
+    for (int hops = 0; hops < most_hops && std::filesystem::is_symlink(path, error); ++hops) {
       path = path.parent_path() / std::filesystem::read_symlink(path, error);
     }
     return path;

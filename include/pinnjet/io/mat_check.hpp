@@ -14,7 +14,7 @@
 
 namespace pinnjet::detail::formats {
 
-inline constexpr int max_mat_nesting = 32;
+inline constexpr int max_mat_nesting = 32;  // so that a damaged file cannot overflow the stack
 inline constexpr std::uint32_t mat_matrix = 14, mat_compressed = 15;  // types of element
 
 /// A Level 5 element: a type and a size, then that many bytes.
@@ -44,6 +44,7 @@ inline void check_mat_array(const Source& source, std::string_view rest, bool bi
                             int depth) {
   constexpr unsigned cell_class = 1, struct_class = 2, first_numeric_class = 6,
                      last_numeric_class = 15, complex_flag = 0x800;
+  // By an element's type; 0 for a type that is no number.
   constexpr std::array<std::size_t, 14> number_bytes{0, 1, 1, 2, 2, 4, 4, 4, 0, 8, 0, 0, 8, 8};
   if (rest.empty()) return;
   source.require(depth <= max_mat_nesting, "structs or cells nest more deeply than ",
@@ -79,9 +80,10 @@ inline void check_mat_array(const Source& source, std::string_view rest, bool bi
 }
 
 inline void check_level5(const Source& source, std::string_view bytes) {
-  source.require(bytes.size() >= 128, "the file ends within its header");
-  const bool big_endian = bytes[126] == 'M';
-  for (bytes.remove_prefix(128); !bytes.empty();) {
+  constexpr std::size_t header_bytes = 128;  // which end in "MI" if big-endian, and else "IM"
+  source.require(bytes.size() >= header_bytes, "the file ends within its header");
+  const bool big_endian = bytes[header_bytes - 2] == 'M';
+  for (bytes.remove_prefix(header_bytes); !bytes.empty();) {
     MatElement element = MatElement::take(source, bytes, big_endian);
     std::string expanded;
     if (element.type == mat_compressed) {

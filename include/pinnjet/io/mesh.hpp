@@ -1,14 +1,12 @@
-// Meshes from STL and Gmsh files.
+// Meshes from Gmsh, VTK and STL files, and fields on them for ParaView.
 #pragma once
 
 #include <pinnjet/geometry/mesh.hpp>
 #include <pinnjet/io/file.hpp>
+#include <pinnjet/io/vtk.hpp>
 
 #include <filesystem>
-#include <memory>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 namespace pinnjet {
@@ -16,6 +14,8 @@ namespace io {
 
 struct MeshOptions {
   double scale = 1;  ///< a factor on the coordinates, such as 1e-3 from millimetres to metres
+  std::string groups = {};  ///< the cell array of a VTK file that tells parts and boundaries
+  Index facets = 0;         ///< about the most flat facets for curved surfaces; 0 takes the default
 };
 
 }  // namespace io
@@ -28,8 +28,12 @@ Mesh parse_mesh(const Source& source, std::string bytes, const io::MeshOptions& 
 
 namespace io {
 
-/// Reads an STL file or a Gmsh mesh of version 2.2 or 4.1, each as text or binary.
+/// Reads a Gmsh mesh of version 2.2 or 4.1, a `.vtu` or `.vtk` file, or an STL file.
 Mesh read_mesh(const std::filesystem::path& path, const MeshOptions& options = {});
+
+/// The mesh's own elements, with fields on `mesh.nodes()`, and the cell array "part".
+void write_vtk(const std::filesystem::path& path, const Mesh& mesh,
+               const std::vector<VtkField>& fields = {});
 
 }  // namespace io
 }  // namespace pinnjet

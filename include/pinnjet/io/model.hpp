@@ -59,6 +59,12 @@ class Model {
   friend const detail::StoredNetwork* network_of(const Model& model) {
     return model.network_.get();
   }
+  friend std::optional<AdaptiveField> second_of(const Model& model) {
+    return model.field_ ? second_of(*model.field_) : std::nullopt;
+  }
+  friend void move_behind(const Model& model, Points& points) {
+    if (model.field_) move_behind(*model.field_, points);
+  }
   friend Matrix gaps_of(const Model& model) { return detail::gaps_in(model.domain_.get()); }
   friend Model without_domain(Model model) {
     if (model.field_) model.field_ = without_domain(*model.field_);

@@ -13,7 +13,7 @@ PINNJET_COLD PINNJET_API Model read_model(const std::filesystem::path& path) {
   Model model;
   detail::read_state(path, [&](const State& state) {
     const StateVisitor file = StateVisitor::loading_from(state);
-    if (detail::Description(state).whole() != "boxes") {
+    if (detail::text_in(state, "network") != "boxes") {
       model.network_ = std::make_shared<detail::StoredNetwork>(detail::NetworkReader::read(state));
       if (!state.texts.contains("domain.format")) return;
       model.domain_ = detail::load_domain(file, model.inputs(), model.outputs());
@@ -24,7 +24,7 @@ PINNJET_COLD PINNJET_API Model read_model(const std::filesystem::path& path) {
     if (detail::boxes::lacks_domain(file.within("boxes"))) {
       model.lacks_outline_ = !fills_its_bounds(slabs);
     } else {
-      model.domain_ = detail::load_domain(file, slabs.all[0]->dimension(), slabs.outputs());
+      model.domain_ = detail::load_domain(file, slabs.inputs(), slabs.outputs());
       for (const int shape : model.domain_->shape_of)
         detail::StoredShape::check(shape != detail::Domain::unknown);
     }

@@ -3,8 +3,6 @@
 
 #include <pinnjet/io/array.hpp>
 
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -10,6 +10,11 @@ namespace detail::formats {
 
 inline constexpr std::string_view npy_signature = "\x93NUMPY";
 
+/// The signature, the version and the header's length, which has two bytes in version 1 and then
+/// four.
+inline constexpr std::size_t npy_1_prefix_bytes = 10, npy_2_prefix_bytes = 12;
+
+/// All that version 1 can state. An array of numbers needs far less, so more is taken for damage.
 inline constexpr std::size_t max_npy_header_bytes = 1 << 16;
 
 /// One number in each element. A plain array has a single field, without a name.
@@ -155,13 +160,13 @@ PINNJET_API io::Array parse_npy(const Source& source, std::string_view bytes,
   source.require(!bytes.starts_with("PK"), "this is a zip archive, such as .npz; unzip it first");
   source.require(bytes.starts_with(npy_signature),
                  "this is not a .npy file: it lacks the signature");
-  source.require(bytes.size() >= 12, "the file ends within its header");
+  source.require(bytes.size() >= npy_2_prefix_bytes, "the file ends within its header");
   const int version = static_cast<unsigned char>(bytes[6]);
   source.require(version >= 1 && version <= 3, "the format version is ", version,
                  "; versions 1 to 3 can be read");
   const std::size_t length =
       version == 1 ? load<std::uint16_t>(&bytes[8]) : load<std::uint32_t>(&bytes[8]);
-  bytes.remove_prefix(version == 1 ? 10 : 12);
+  bytes.remove_prefix(version == 1 ? npy_1_prefix_bytes : npy_2_prefix_bytes);
   source.require(length <= max_npy_header_bytes, "the header has ", length, " bytes; the limit is ",
                  max_npy_header_bytes);
   source.require(length <= bytes.size(), "the file ends within its header");
@@ -193,7 +198,9 @@ PINNJET_API void write_npy(const std::filesystem::path& path, const Array& array
   std::string header = "{'descr': '<f8', 'fortran_order': False, 'shape': (";
   for (const Index extent : array.shape) header += detail::text(extent, ", ");
   header += ")}";
-  header.resize(detail::round_up(std::ssize(header) + 11, 64) - 11, ' ');  // aligns the data
+  constexpr Index alignment = 64;  // of the data, as the format asks
+  constexpr Index around = detail::formats::npy_1_prefix_bytes + 1;  // with the newline
+  header.resize(detail::round_up(std::ssize(header) + around, alignment) - around, ' ');
   header += '\n';
 
   detail::formats::AtomicFile file(path);

@@ -4,11 +4,7 @@
 #include <pinnjet/core/state.hpp>
 #include <pinnjet/io/array.hpp>
 
-#include <cstdint>
-#include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 namespace pinnjet {
 namespace detail::formats {

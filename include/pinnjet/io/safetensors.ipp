@@ -14,6 +14,7 @@ namespace detail::formats {
 
 using Json = nlohmann::json;
 
+/// Room for some 100,000 tensors. It bounds the parser's memory, which is many times the text's.
 inline constexpr std::size_t max_safetensors_header_bytes = 16 << 20;
 
 inline constexpr int max_safetensors_nesting = 3;  // the header, a tensor, its shape
@@ -54,10 +55,11 @@ inline Json parse_safetensors_header(const Source& source, std::string_view head
 
 inline std::vector<Index> index_list(const Source& source, const Json& entry, const char* key) {
   source.require(entry.contains(key) && entry[key].is_array(), "it has no list '", key, "'");
+  constexpr int bits = 62;  // so that sums and differences of two fit in an `Index`
   std::vector<Index> list;
   for (const Json& value : entry[key]) {
-    source.require(value.is_number_unsigned() && value.get<std::uint64_t>() >> 62 == 0, "'", key,
-                   "' must hold whole numbers from 0 to 2^62");
+    source.require(value.is_number_unsigned() && value.get<std::uint64_t>() >> bits == 0, "'", key,
+                   "' must hold whole numbers from 0 to 2^", bits);
     list.push_back(value.get<Index>());
   }
   return list;

@@ -112,7 +112,7 @@ inline void write_csv(const std::filesystem::path& path, const Table& table) {
     file.write(detail::formats::csv_name(names[j]));
     end_cell(j);
   }
-  std::array<char, 32> digits{};
+  std::array<char, 32> digits{};  // a double takes at most 24 characters
   for (Index i = 0; i < values.rows(); ++i) {
     for (Index j = 0; j < values.cols(); ++j) {
       char* end = std::to_chars(digits.data(), digits.data() + digits.size(), values(i, j)).ptr;

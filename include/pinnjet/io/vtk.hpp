@@ -6,9 +6,7 @@
 #include <pinnjet/io/file.hpp>
 
 #include <concepts>
-#include <cstdint>
 #include <functional>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -38,6 +36,15 @@ void write_vtk(const std::filesystem::path& path, const Box& box, const std::vec
                const std::vector<VtkField>& fields);
 
 }  // namespace io
+
+namespace detail::formats {
+
+/// Checks every time, writes a file for each, and then ParaView's list of them.
+void write_series(const std::filesystem::path& path, const std::vector<double>& times,
+                  const std::function<void(double)>& check,
+                  const std::function<void(const std::filesystem::path&, double)>& write);
+
+}  // namespace detail::formats
 }  // namespace pinnjet
 
 #if !defined(PINNJET_COMPILED)

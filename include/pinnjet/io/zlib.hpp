@@ -27,7 +27,7 @@ inline std::string inflated(const Source& source, std::string_view compressed) {
   int status = zlib_begin(&stream, ZLIB_VERSION, sizeof stream);
   const std::unique_ptr<z_stream, int (*)(z_streamp)> ending(&stream, zlib_end);
   std::string result;
-  std::vector<char> block(1 << 16);
+  std::vector<char> block(block_bytes);
   while (status == Z_OK) {
     stream.next_out = reinterpret_cast<Bytef*>(block.data());
     stream.avail_out = static_cast<uInt>(block.size());

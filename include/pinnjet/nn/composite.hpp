@@ -71,7 +71,7 @@ class Ensemble : public NetworkBase<Derived, typename First::Scalar, typename Fi
 
  protected:
   Ensemble(const char* kind, const First& first, const Others&... others)
-      : parts_(first, others...) {
+      : kind_(kind), parts_(first, others...) {
     int k = 0;
     for_each_part([&](const auto& part, Index offset) {
       require(part.inputs() == inputs(), kind, ": network ", k, " takes ", part.inputs(),
@@ -117,12 +117,15 @@ class Ensemble : public NetworkBase<Derived, typename First::Scalar, typename Fi
   std::vector<double> factors_;  // of the parts, if they are summed
 
  private:
-  friend void add_settings(Settings& all, const Derived& net) {
+  friend Architecture architecture_of(const Derived& net) {
     const Ensemble& whole = net;
-    whole.for_each_part([&](const auto& part, Index /*offset*/) { add_settings(all, part); });
-    for (const double factor : whole.factors_) all.numbers.push_back(factor);
+    Architecture all{whole.kind_, whole.factors_};
+    whole.for_each_part(
+        [&](const auto& part, Index /*offset*/) { all.parts.push_back(architecture_of(part)); });
+    return all;
   }
 
+  const char* kind_;
   std::tuple<First, Others...> parts_;
 };
 

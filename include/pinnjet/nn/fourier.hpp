@@ -88,10 +88,14 @@ class FourierMlp : public detail::Perceptron<FourierMlp<T, A, Pre, B>, T, A, Pre
   }
 
  private:
-  friend void add_settings(detail::Settings& all, const FourierMlp& net) {
-    net.add_own_settings(all);
-    add_settings(all, net.space_.inputs);
-    add_settings(all, net.time_.inputs);
+  friend detail::Architecture architecture_of(const FourierMlp& net) {
+    detail::Architecture all = net.architecture("fourier_mlp");
+    for (const Scales* own : {&net.space_, &net.time_}) {
+      const auto count = static_cast<double>(own->maps.size());
+      if (count > 0)
+        all.parts.push_back({"scales", {count}, {detail::architecture_of(own->inputs)}});
+    }
+    return all;
   }
 
   /// Some of the inputs, and the map z ↦ Bz of each scale on them.

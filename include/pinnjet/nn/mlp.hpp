@@ -106,11 +106,10 @@ class Perceptron : public NetworkBase<Derived, T, B> {
     return describe_perceptron(kind, widths_, name_of(activation_), name_of(Pre{}), inputs_);
   }
 
-  /// The numbers in `describe`.
-  void add_own_settings(Settings& all) const {
-    add_settings(all, activation_);
-    add_settings(all, Pre{});
-    add_settings(all, inputs_);
+  PINNJET_COLD Architecture architecture(const char* kind) const {
+    return {kind,
+            {widths_.begin(), widths_.end()},
+            {architecture_of(activation_), architecture_of(Pre{}), architecture_of(inputs_)}};
   }
 
   template <class G>
@@ -128,8 +127,6 @@ class Perceptron : public NetworkBase<Derived, T, B> {
   }
 
  private:
-  friend const Inputs& inputs_of(const Perceptron& net) { return net.inputs_; }
-
   PINNJET_COLD void add_layer(const std::string& name, int k, const Initializer& init,
                               Random& random) {
     Parameters<T>& all = this->parameters();
@@ -169,7 +166,7 @@ class Mlp : public detail::Perceptron<Mlp<T, A, Pre, B>, T, A, Pre, B> {
   }
 
  private:
-  friend void add_settings(detail::Settings& all, const Mlp& net) { net.add_own_settings(all); }
+  friend detail::Architecture architecture_of(const Mlp& net) { return net.architecture("mlp"); }
 };
 
 /// The modified MLP of Wang, Teng and Perdikaris (2021). Two more first layers give U and V, and
@@ -204,8 +201,8 @@ class ModifiedMlp : public detail::Perceptron<ModifiedMlp<T, A, Pre, B>, T, A, P
   }
 
  private:
-  friend void add_settings(detail::Settings& all, const ModifiedMlp& net) {
-    net.add_own_settings(all);
+  friend detail::Architecture architecture_of(const ModifiedMlp& net) {
+    return net.architecture("modified_mlp");
   }
 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <pinnjet/backend/cpu/cpu.hpp>
+#include <pinnjet/nn/architecture.hpp>
 #include <pinnjet/nn/graph.hpp>
-#include <pinnjet/nn/settings.hpp>
 
 #include <string>
 #include <utility>

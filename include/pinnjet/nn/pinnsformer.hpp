@@ -74,9 +74,13 @@ class Pinnsformer : public NetworkBase<Pinnsformer<T, B>, T, B> {
   }
 
  private:
-  friend void add_settings(detail::Settings& all, const Pinnsformer& net) {
-    all.numbers.push_back(net.options_.step);
-    add_settings(all, net.options_.inputs);
+  friend detail::Architecture architecture_of(const Pinnsformer& net) {
+    const PinnsformerOptions& o = net.options_;
+    const std::array sizes{net.inputs(), net.outputs_,         o.tokens,      o.axis, o.embedding,
+                           o.heads,      o.feed_forward_width, o.output_width};
+    return {"pinnsformer",
+            {sizes.begin(), sizes.end()},
+            {{"step", {o.step}}, detail::architecture_of(o.inputs)}};
   }
 
   /// Three layers with wavelets between them.

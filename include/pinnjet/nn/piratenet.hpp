@@ -9,8 +9,9 @@
 #pragma once
 
 #include <pinnjet/core/checks.hpp>
-#include <pinnjet/core/decompositions.hpp>
 #include <pinnjet/nn/mlp.hpp>
+
+#include <Eigen/Eigenvalues>
 
 #include <algorithm>
 #include <cmath>
@@ -120,32 +121,22 @@ class PirateNet : public NetworkBase<PirateNet<T, A, Pre, B>, T, B> {
     for (Index i = 0; i < targets.size(); ++i) {
       checks::require_finite("fit_last_layer: a target", targets(i));
     }
-    const Index n = features.cols(), count = features.rows();
-    baselines::detail::Square gram{n};
-    double trace = 0;
-    for (Index i = 0; i < n; ++i) {
-      for (Index j = 0; j < n; ++j) {
-        gram[i][j] = baselines::detail::dot(&features(0, i), &features(0, j), count);
-      }
-      trace += gram[i][i];
-    }
+    constexpr double rounding = 1e-14;  // of a Gram matrix, over its trace
+    const Index n = features.cols();
+    // It depends on T so that only a program that calls this pays for the decomposition.
+    using Host = Eigen::Matrix<std::common_type_t<T, double>, Eigen::Dynamic, Eigen::Dynamic>;
+    Host gram = Host::Zero(n, n), weights = Host::Zero(n, outputs_);
+    gram.template selfadjointView<Eigen::Lower>().rankUpdate(features.transpose());
     // Each eigenvector of the Gram matrix gives a combination of features that is fitted alone.
-    baselines::detail::Square modes = baselines::detail::eigenvectors(gram);
-    std::vector<double> weights(outputs_ * n);
+    const Host modes = Eigen::SelfAdjointEigenSolver<Host>(gram).eigenvectors();
     for (Index k = 0; k < n; ++k) {
-      std::vector<double> mode(count);
-      for (Index j = 0; j < n; ++j) {
-        baselines::detail::subtract(mode.data(), -modes[k][j], &features(0, j), count);
-      }
-      const double square = baselines::detail::dot(mode.data(), mode.data(), count);
-      if (square <= 1e-14 * trace) continue;  // rounding has chosen this one
-      for (Index o = 0; o < outputs_; ++o) {
-        const double share = baselines::detail::dot(mode.data(), &targets(0, o), count) /
-                             (square + ridge * trace / static_cast<double>(n));
-        baselines::detail::subtract(&weights[o * n], -share, modes[k], n);
-      }
+      const Vector mode = features * modes.col(k);
+      if (mode.squaredNorm() <= rounding * gram.trace()) continue;
+      const double square = mode.squaredNorm() + ridge * gram.trace() / static_cast<double>(n);
+      for (Index o = 0; o < outputs_; ++o)
+        weights.col(o) += mode.dot(targets.col(o)) / square * modes.col(k);
     }
-    std::copy(weights.begin(), weights.end(), values(last_).begin());
+    std::copy_n(weights.data(), weights.size(), values(last_).begin());
   }
 
  private:

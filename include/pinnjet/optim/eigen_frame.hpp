@@ -3,8 +3,11 @@
 // has the coordinates U X Vᵀ.
 #pragma once
 
-#include <pinnjet/core/decompositions.hpp>
+#include <pinnjet/core/matrix.hpp>
 #include <pinnjet/optim/optimizer.hpp>
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/QR>
 
 #include <algorithm>
 #include <numeric>
@@ -27,7 +30,7 @@ struct FrameSide {
   void absorb(double memory) { gram = memory * gram + (1 - memory) * work; }
 
   void start() {
-    if (rotated()) send(eigenvectors(fetch(gram)));
+    if (rotated()) send(Eigen::SelfAdjointEigenSolver<Host>(fetch(gram)).eigenvectors());
   }
 
   /// Sorts the vectors by falling eigenvalue and improves them. Returns the place that each had.
@@ -36,17 +39,18 @@ struct FrameSide {
     std::iota(order.begin(), order.end(), 0);
     if (!rotated()) return order;
     work.set_product(basis, gram);
-    Square old = fetch(basis), images = fetch(work);
+    Host old = fetch(basis), images = fetch(work);
     std::vector<double> values(size);
     for (Index i = 0; i < size; ++i) {
-      values[i] = dot(old[i], images[i], size);
+      values[i] = old.col(i).dot(images.col(i));
       if (!checks::is_finite(values[i])) values[i] = 0;
     }
     std::sort(order.begin(), order.end(), [&](Index a, Index b) {
       return values[a] != values[b] ? values[a] > values[b] : a < b;
     });
-    for (Index i = 0; i < size; ++i) std::copy_n(images[order[i]], size, old[i]);
-    send(orthonormal_rows(std::move(old)));
+    for (Index i = 0; i < size; ++i) old.col(i) = images.col(order[i]);
+    if (const double largest = old.cwiseAbs().maxCoeff(); largest > 0) old /= largest;
+    send(Eigen::HouseholderQR<Host>(old).householderQ());
     return order;
   }
 
@@ -60,13 +64,17 @@ struct FrameSide {
   Array gram, basis = gram.zeros(), work = gram.zeros();
 
  private:
-  Square fetch(const Array& matrix) const {
-    const std::vector<T> entries = matrix.download();
-    return {size, {entries.begin(), entries.end()}};
+  /// Its columns are an array's rows. It depends on T so that only a program that uses it pays.
+  using Host = Eigen::Matrix<std::common_type_t<T, double>, Eigen::Dynamic, Eigen::Dynamic>;
+
+  Host fetch(const Array& matrix) const {
+    Host columns(size, size);
+    std::copy_n(matrix.download().begin(), columns.size(), columns.data());
+    return columns;
   }
 
-  void send(const Square& rows) {
-    basis.upload(std::vector<T>(rows.entries.begin(), rows.entries.end()));
+  void send(const Host& columns) {
+    basis.upload(std::vector<T>(columns.data(), columns.data() + columns.size()));
   }
 };
 

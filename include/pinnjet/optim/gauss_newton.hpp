@@ -12,7 +12,6 @@
 #include <pinnjet/optim/schedule.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 #include <string>
 #include <utility>

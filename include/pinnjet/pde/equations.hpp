@@ -24,22 +24,57 @@ struct Batch {
 
 /// What a residual has read.
 struct Reads {
-  bool position = false;  // a coordinate or the normal
+  bool position = false;
+  bool normal = false;
   bool data = false;
   bool is_polynomial = true;  // it has only added and multiplied the solution
 };
 
-/// A slot is one of the jets that a residual receives.
+/// A batch that owns its results.
+struct Linearised {
+  std::vector<double> residuals, slopes, record;
+  Batch batch;
+};
+
+/// A residual receives a jet in each of its `slots`: one for each output that it reads, and for a
+/// pair of points those of the first member and then those of the second. Its `inputs` are all
+/// components of those jets, and its `seeds` are the inputs and then its unknowns.
 struct Equations {
   TermSpec spec;
   int slots;
-  int count;
+  int count;  // of equations
   std::vector<Partial> components;
   std::function<void(const Batch&)> call;
   std::function<Reads(const Batch&)> evaluate{};  // the residuals alone, several times as fast
 
+  bool is_paired() const { return !spec.partner.empty(); }
+  int slots_of_member() const { return slots / (is_paired() ? 2 : 1); }
+  int member(int slot) const { return slot / slots_of_member(); }
+  int output(int slot) const {
+    return spec.outputs.empty() ? slot % slots_of_member() : spec.outputs[slot % slots_of_member()];
+  }
+  int slot_of(int input) const { return input / static_cast<int>(components.size()); }
+  int component_of(int input) const { return input % static_cast<int>(components.size()); }
   int inputs() const { return slots * static_cast<int>(components.size()); }
   int seeds() const { return inputs() + static_cast<int>(spec.unknowns.size()); }
+
+  /// At the points of a table whose columns are as in `rows`.
+  Linearised linearised(const Matrix& table, const TileRows& rows, const std::vector<double>& jets,
+                        const std::vector<Pair<double>>& unknowns) const {
+    using Numbers = std::vector<double>;
+    const Index points = table.rows();
+    Linearised all{
+        Numbers(count * points), Numbers(count * points * seeds()), Numbers(record_size), {}};
+    all.batch = {{table.data(), table.cols(), points, 1, points},
+                 rows,
+                 jets.data(),
+                 unknowns.data(),
+                 all.residuals.data(),
+                 all.slopes.data(),
+                 all.record.data()};
+    call(all.batch);
+    return all;
+  }
 };
 
 template <PartialSet P>
@@ -85,7 +120,7 @@ struct WatchedContext : Context<double, S, Unknowns> {
   Reads* reads;
 
   double operator[](int axis) const { return reads->position = true, Base::operator[](axis); }
-  double normal(int axis) const { return reads->position = true, Base::normal(axis); }
+  double normal(int axis) const { return reads->normal = true, Base::normal(axis); }
   double data(int column = 0) const { return reads->data = true, Base::data(column); }
 };
 

@@ -4,7 +4,6 @@
 #include <pinnjet/geometry/points.hpp>
 #include <pinnjet/nn/network.hpp>
 
-#include <array>
 #include <functional>
 #include <utility>
 

@@ -1,7 +1,7 @@
 // The loss and its gradient, for a training loop of your own, and a check of that gradient.
 #pragma once
 
-#include <pinnjet/pde/loss.hpp>
+#include <pinnjet/pde/loss/loss.hpp>
 
 #include <algorithm>
 #include <cmath>

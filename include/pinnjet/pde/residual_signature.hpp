@@ -8,9 +8,8 @@
 // about the norm of any change of the residuals, even at a single point.
 #pragma once
 
-#include <pinnjet/pde/loss_base.hpp>
+#include <pinnjet/pde/term_set.hpp>
 
-#include <algorithm>
 #include <cmath>
 #include <span>
 #include <string>
@@ -21,8 +20,7 @@ namespace pinnjet::detail {
 /// Of one term. Each equation has its sums, and then how far rounding may move them.
 class ResidualSignature {
  public:
-  PINNJET_ONCE ResidualSignature(const LossBase::Residuals& residuals, int term,
-                                 const Matrix& table)
+  PINNJET_ONCE ResidualSignature(const TermSet::Residuals& residuals, int term, const Matrix& table)
       : numbers_(sums_of(residuals(term, table, nullptr))) {
     std::vector<double> leeway(numbers_.size() / row);
     Random random(1);
@@ -93,7 +91,7 @@ class ResidualSignature {
 /// which those have changed is also known again by what they were.
 class ResidualSignatures {
  public:
-  explicit ResidualSignatures(LossBase& loss) : loss_(loss) {}
+  explicit ResidualSignatures(TermSet& loss) : loss_(loss) {}
 
   /// Before any callback.
   PINNJET_ONCE void begin() {
@@ -105,7 +103,7 @@ class ResidualSignatures {
   }
 
   PINNJET_ONCE void save(State& state) const {
-    const LossBase::Residuals residuals = loss_.frozen_residuals();
+    const TermSet::Residuals residuals = loss_.frozen_residuals();
     for (int k = 0; k < loss_.sampled_terms(); ++k) {
       ResidualSignature(residuals, k, table_of(k)).save(state, name(k));
       if (!first_[k].matches(ResidualSignature(first_residuals_, k, first_tables_[k])))
@@ -121,7 +119,7 @@ class ResidualSignatures {
 
   /// After the loss has taken the parameters and the points of `state`.
   PINNJET_ONCE void require_same(const State& state) const {
-    const LossBase::Residuals residuals = loss_.frozen_residuals();
+    const TermSet::Residuals residuals = loss_.frozen_residuals();
     for (int k = 0; k < loss_.sampled_terms(); ++k) {
       require(ResidualSignature(residuals, k, table_of(k)).matches(state, name(k)) ||
                   first_[k].matches(state, first_name(k)),
@@ -141,8 +139,8 @@ class ResidualSignatures {
   std::string name(int k) const { return prefix + loss_.terms()[k].name; }
   std::string first_name(int k) const { return "first_" + name(k); }
 
-  LossBase& loss_;
-  LossBase::Residuals first_residuals_;
+  TermSet& loss_;
+  TermSet::Residuals first_residuals_;
   std::vector<Matrix> first_tables_;
   std::vector<ResidualSignature> first_;
 };

@@ -47,6 +47,7 @@ struct RuntimeTerm {
   std::optional<double> integral{};  ///< as in `integral_condition`
   bool is_observed = false;          ///< its residuals are errors of measurement
   Matrix noise{};                    ///< of those, as in `Term::noise`, if it is known
+  Form form = Form::residual;
 };
 
 namespace detail::inline PINNJET_ISA {
@@ -80,6 +81,7 @@ PINNJET_COLD inline TermSpec spec_of(const RuntimeTerm& term) {
   spec.partner = term.shift;
   spec.is_observed = term.is_observed || term.noise.size() > 0;
   spec.noise = term.noise;
+  spec.form = term.form;
   return spec;
 }
 
@@ -133,7 +135,7 @@ PINNJET_COLD inline Equations equations_of(const RuntimeTerm& term) {
     std::vector<double> unused(size * batch.table.points);
     batch.slopes = unused.data();
     call(batch);
-    return Reads{.position = true, .data = true, .is_polynomial = false};
+    return Reads{.position = true, .normal = true, .data = true, .is_polynomial = false};
   };
   return erased;
 }

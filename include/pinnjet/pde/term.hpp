@@ -12,6 +12,15 @@
 #include <vector>
 
 namespace pinnjet {
+
+/// What a term's numbers mean. See conservation.hpp for all but the first.
+enum class Form {
+  residual,       ///< each should vanish
+  steady_law,     ///< for each output, the flux along each axis and then the source
+  transient_law,  ///< the same, where the flux along the last axis is the storage
+  wall_flux       ///< for each output, the flux that leaves through a wall
+};
+
 namespace detail {
 
 /// All of a term that does not depend on the type of its residual.
@@ -22,6 +31,7 @@ struct TermSpec {
   Sampler sampler;
   Reduction reduction = Reduction::squares;
   double integral = 0;  // its required value
+  Form form = Form::residual;
   double weight = 1;
   std::vector<double> equation_weights{};
   Source point_weights{};

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <functional>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 namespace pinnjet::shallow {

@@ -9,7 +9,6 @@
 
 #include <cmath>
 #include <concepts>
-#include <vector>
 
 namespace pinnjet::shallow {
 

@@ -19,7 +19,7 @@ class Budget {
   Budget(const Stopwatch& clock, double seconds) : clock_(clock), seconds_(seconds) {}
 
   /// How far from its seconds a call may end.
-  double slack() const { return std::max(0.5, 0.1 * seconds_); }
+  double slack() const { return std::max(least_slack, share_of_slack * seconds_); }
 
   double elapsed() const { return clock_.seconds(); }
 
@@ -38,13 +38,15 @@ class Budget {
   bool affords(double seconds) const { return !on_any_rank(elapsed() + seconds > end()); }
 
   /// The most points of a term that a step takes. Levenberg–Marquardt needs about a hundred steps.
-  /// But a step with few residuals to a parameter fits those at the cost of the rest, so to keep
-  /// enough of them it makes do with a quarter as many steps.
+  /// But a step without plenty of residuals for each parameter overfits them, so to keep enough of
+  /// them it makes do with fewer steps.
   PINNJET_ONCE Index batch(const Costs& costs) const {
     constexpr Index fewest = 32;
+    constexpr double plenty = 4, usual_steps = 100, fewest_steps = 25;
     Index most = costs.most_points();
     const auto is_slow = [&] {
-      const double steps = costs.residuals_per_parameter(most) > 4 ? 100 : 25;
+      const double steps =
+          costs.residuals_per_parameter(most) > plenty ? usual_steps : fewest_steps;
       return costs.step(most) > std::max(seconds_ / steps, slack() / 10);
     };
     while (most > fewest && is_slow()) most -= most / 8;
@@ -68,8 +70,10 @@ class Budget {
   }
 
  private:
+  static constexpr double least_slack = 0.5, share_of_slack = 0.1, usable_slack = 0.6;
+
   /// The rest of the slack is for what cannot be abandoned, such as a factorisation.
-  double end() const { return seconds_ + 0.6 * slack(); }
+  double end() const { return seconds_ + usable_slack * slack(); }
 
   /// Ranks would pass a deadline at different places, so they go by the plan alone.
   Deadline deadline(double seconds) const {

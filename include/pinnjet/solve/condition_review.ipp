@@ -12,14 +12,13 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
-#include <iomanip>
 #include <limits>
 
 namespace pinnjet::detail::inline PINNJET_ISA {
 
 class ConditionReview {
  public:
-  ConditionReview(const std::vector<Equations>& terms, LossBase& loss, const WallTerms& walls)
+  ConditionReview(const std::vector<Equations>& terms, TermSet& loss, const WallTerms& walls)
       : terms_(terms), loss_(loss), walls_(walls) {}
 
   PINNJET_COLD std::string of_missing(const ConditionCount& count) const {
@@ -140,7 +139,7 @@ class ConditionReview {
 
   std::string on(const Imbalance& piece) const {
     const auto has_several = [](const Equations& term) {
-      return !term.spec.outputs.empty() || term.slots > (term.spec.partner.empty() ? 1 : 2);
+      return !term.spec.outputs.empty() || term.slots_of_member() > 1;
     };
     if (std::none_of(terms_.begin(), terms_.end(), has_several)) return "";
     std::string names;
@@ -172,7 +171,7 @@ class ConditionReview {
   }
 
   const std::vector<Equations>& terms_;
-  LossBase& loss_;
+  TermSet& loss_;
   const WallTerms& walls_;
   std::map<int, Points> inside_;
   std::vector<double> levels_, variations_;
@@ -187,9 +186,9 @@ inline void withdraw(Report& report, const char* message) {
   report.message = message;
 }
 
-PINNJET_API std::string review_conditions(const std::vector<Equations>& terms, LossBase& loss,
+PINNJET_API std::string review_conditions(const std::vector<Equations>& terms, TermSet& loss,
                                           const Predictor& predict, Report& report,
-                                          std::string warning) {
+                                          std::string warning, bool by_lines) {
   constexpr double slight = 1e-4;  // a misfit that the rounding of tables or of constants may leave
   constexpr double unexplained = 30;  // times the estimated error; a derivative's is the larger
   WallTerms walls(terms, loss);
@@ -205,10 +204,15 @@ PINNJET_API std::string review_conditions(const std::vector<Equations>& terms, L
     review.measure(predict);
     std::pair<double, const Imbalance*> worst{-1, nullptr};
     for (const Imbalance& piece : count.surplus) {
+      const auto is_paired = [&](const auto& own) { return terms[own.first].is_paired(); };
+      if (by_lines &&
+          (piece.is_initial || std::all_of(piece.terms.begin(), piece.terms.end(), is_paired)))
+        continue;
       const double own = review.misfit(piece.terms, piece.outputs);
       if (own > worst.first) worst = {own, &piece};
     }
     const auto [misfit, piece] = worst;
+    if (piece == nullptr) return warning;
     if (misfit > std::max(slight, unexplained * report.error)) {
       withdraw(report, "the conditions are not all met");
       return text(

@@ -5,7 +5,6 @@
 #include <pinnjet/solve/plan.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 namespace pinnjet::detail {
@@ -20,7 +19,7 @@ PINNJET_COLD std::vector<Points> find_features(const InUnits<B>& net, const Prob
   const auto made = variations.make(
       net, 0, [](int /*k*/, TermSpec& /*spec*/) {}, few);
   const Matrix values = net.predict(points_of(*made->loss, few, true), variations.compute);
-  RoughSolution rough{{}, {}, {1, 1, 1}};
+  RoughSolution rough{{}, {}, {1, 1, 1, 1}};
   for (int a = 0; a < shape.dimension(); ++a) rough.widths[a] = shape.max(a) - shape.min(a);
   for (Index j = 0; j < values.cols(); ++j) {
     const auto [least, greatest] =

@@ -4,6 +4,7 @@
 // that its third derivative is zero, and their weight is chosen from the real ones.
 #pragma once
 
+#include <pinnjet/inference/unknown_fields.hpp>
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/solve/statistics.hpp>
 
@@ -17,18 +18,17 @@
 namespace pinnjet::detail {
 
 /// The field's output, if there are readings and one output more than equations inside the region.
-/// It is the one with the fewest readings, and of several such the last.
-PINNJET_LAZY PINNJET_COLD std::optional<int> unknown_field(const ProblemShape& shape) {
+PINNJET_COLD inline std::optional<int> unknown_field(const ProblemShape& shape) {
   if (shape.has_energy || !shape.has_readings || !shape.region) return {};
   if (shape.outputs != shape.equations + 1) return {};
-  const auto fewest = std::min_element(shape.readings.rbegin(), shape.readings.rend());
-  return static_cast<int>(shape.readings.rend() - fewest) - 1;
+  return unknown_fields(shape.equations, shape.readings, std::vector<int>(shape.outputs))[0];
 }
 
 /// The third derivative of an output along random directions, with each axis in units of its
 /// extent.
-PINNJET_LAZY PINNJET_COLD Term<Match<1, normal, normal, normal>> smoothness(
-    const ProblemShape& shape, int output, std::uint64_t seed) {
+PINNJET_COLD inline Term<Match<1, normal, normal, normal>> smoothness(const ProblemShape& shape,
+                                                                      int output,
+                                                                      std::uint64_t seed) {
   Random random(seed);
   const Index count = Index{128} * std::min(shape.dimension(), 4);
   Points points = shape.region->fresh(random, count);
@@ -42,7 +42,7 @@ PINNJET_LAZY PINNJET_COLD Term<Match<1, normal, normal, normal>> smoothness(
     lengths(i) = directions.row(i).norm();
     directions.row(i) /= lengths(i);
   }
-  const Matrix weights = (lengths / lengths.maxCoeff()).array().pow(6);
+  const Matrix weights = (lengths / lengths.maxCoeff()).array().pow(2 * prior_order);
   return derivative_condition<normal, normal, normal>(smoothness_name,
                                                       Points(points.coordinates, directions), 0.0)
       .on_outputs({output})
@@ -59,26 +59,29 @@ class Smoothing {
  public:
   explicit Smoothing(Loss<double, B>& loss) : loss_(loss) {}
 
-  bool due(Index step) const { return smoothness_term(loss_) && step >= 20 && step % 10 == 0; }
+  bool due(Index step) const {
+    return smoothness_term(loss_) && step > period && step % period == 0;
+  }
 
   PINNJET_COLD void prepare(Training& training) const {
     const int k = *smoothness_term(loss_);
     const double weight = loss_.terms()[k].weight;
     const double roughness = weight * Readings(loss_, k).loss();
-    const double factor =
-        is_unexplained(k) ? 0.1 : std::clamp(10 * roughness_of_noise(k) / roughness, 0.1, 10.0);
+    const double factor = is_unexplained(k)
+                              ? 1 / most_change
+                              : std::clamp(above_noise * roughness_of_noise(k) / roughness,
+                                           1 / most_change, most_change);
     if (is_finite(factor)) training.set_weight(smoothness_name, factor * weight);
   }
 
  private:
+  static constexpr Index period = 10;  // steps in which the fit follows a new weight
+  static constexpr double above_noise = 10, most_change = 10;
+
   /// A field that is far too smooth is not rough either, but it leaves a pattern in the misfits.
   PINNJET_COLD bool is_unexplained(int k) const {
-    for (int j = 0; j < k; ++j) {
-      if (!is_reading(loss_.points(j).spec())) continue;
-      const Matrix misfits = Readings(loss_, j).misfits;
-      for (Index e = 0; e < misfits.cols(); ++e) {
-        if (pattern_in(loss_.points(j).points().coordinates, misfits.col(e)) > 3.5) return true;
-      }
+    for (const Misfits& own : Statistics<B>(loss_).misfits) {
+      if (own.term != k && own.has_pattern()) return true;
     }
     return false;
   }
@@ -121,7 +124,7 @@ class Smoothing {
 };
 
 /// The noise at which the pretended readings weigh as they do in `loss`, beside the real ones.
-PINNJET_LAZY PINNJET_COLD double smoothness_noise(LossBase& loss) {
+PINNJET_COLD inline double smoothness_noise(LossBase& loss) {
   const std::optional<int> k = smoothness_term(loss);
   for (int j = 0; k && j < *k; ++j) {
     if (!is_reading(loss.points(j).spec())) continue;
@@ -134,7 +137,7 @@ PINNJET_LAZY PINNJET_COLD double smoothness_noise(LossBase& loss) {
 }
 
 /// A state from a release without the smoothness takes that term from the present one.
-PINNJET_LAZY PINNJET_COLD State with_smoothness(State saved, const State& present) {
+PINNJET_COLD inline State with_smoothness(State saved, const State& present) {
   const std::string prefix = text("terms.", smoothness_name);
   const auto terms = saved.texts.find("terms");
   if (terms == saved.texts.end()) return saved;

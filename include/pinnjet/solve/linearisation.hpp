@@ -3,7 +3,7 @@
 #pragma once
 
 #include <pinnjet/optim/vectors.hpp>
-#include <pinnjet/pde/jacobian.hpp>
+#include <pinnjet/pde/loss/jacobian.hpp>
 
 #include <cmath>
 #include <utility>
@@ -79,7 +79,7 @@ class Linearisation {
   /// The derivative of term k's plain residuals along v, by a central difference.
   PINNJET_COLD Matrix change_of(int k, const Buffer<B, double>& v) {
     const double length = std::sqrt(Vectors<double, B>(backend_, size_).dot(v.data(), v.data()));
-    const double step = length > 0 ? 1e-5 / length : 1;
+    const double step = length > 0 ? difference / length : 1;
     const Matrix table = loss_.points(k).table_for(loss_.points(k).points());
     const auto residuals = [&](double factor) {
       const Buffer<B, double> moved(size_);
@@ -92,7 +92,8 @@ class Linearisation {
   }
 
  private:
-  static constexpr double rounding = 1e-14;  // of a Gram matrix, over its trace
+  static constexpr double difference = 1e-5;  // about the cube root of a double's precision
+  static constexpr double rounding = 1e-14;   // of a Gram matrix, over its trace
 
   Loss<double, B>& loss_;
   Jacobian<double, B>& jacobian_;

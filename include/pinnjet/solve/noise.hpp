@@ -10,7 +10,6 @@
 #include <pinnjet/solve/plan.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -27,7 +26,7 @@ inline std::optional<int> smoothness_term(const LossBase& loss) {
 }
 
 /// One term's readings at the present parameters. Each matrix is points × equations.
-PINNJET_LAZY struct Readings {
+struct Readings {
   Matrix misfits;
   Matrix weights;  ///< the term's loss is the mean over the points of Σ weight · misfit²
   Matrix noise;    ///< as stated, or empty
@@ -71,7 +70,7 @@ class NoiseBalance {
     if (!equations) readings_.clear();
   }
 
-  bool due(Index step) const { return !readings_.empty() && step > 0 && step % 5 == 0; }
+  bool due(Index step) const { return !readings_.empty() && step > 0 && step % period == 0; }
 
   PINNJET_COLD void prepare(Training& training) const {
     const std::vector<double> steep = term_steepness(loss_);
@@ -83,23 +82,25 @@ class NoiseBalance {
       if (!loss_.points(k).spec().is_observed) left += term.weight * term.loss;
     }
     // Terms of stated noise keep their proportions, so the first to reach its cap holds them all.
-    std::vector<Readings<>> all;
+    std::vector<Readings> all;
     double chi_square = 0, noisiest = 0, most_stated = std::numeric_limits<double>::infinity();
     for (const int k : readings_) {
-      const Readings<>& term = all.emplace_back(loss_, k);
+      const Readings& term = all.emplace_back(loss_, k);
       if (term.unit_loss() > 0) chi_square += term.loss() / term.unit_loss();
       if (is_finite(cap(k, steep))) noisiest = std::max(noisiest, cap(k, steep) * term.unit_loss());
       if (term.is_stated()) most_stated = std::min(most_stated, cap(k, steep) * term.unit_loss());
     }
-    const double level = training.step() < patience
-                             ? std::numeric_limits<double>::infinity()
-                             : std::max(left / chi_square, std::min(4 * left, 1e-4 * noisiest));
+    const double level =
+        training.step() < patience
+            ? std::numeric_limits<double>::infinity()
+            : std::max(left / chi_square, std::min(left / least_chi_square, low * noisiest));
     const double before = loss_.terms()[readings_[0]].weight;
     for (std::size_t i = 0; i < all.size(); ++i) {
       const int k = readings_[i];
       const double wanted =
           (all[i].is_stated() ? std::min(level, most_stated) : level) / all[i].unit_loss();
-      const double least = std::max(loss_.terms()[k].weight / 10, faintest * cap(k, steep));
+      const double least =
+          std::max(loss_.terms()[k].weight / fastest_fall, faintest * cap(k, steep));
       const double weight = std::min(std::max(wanted, is_finite(least) ? least : 0), cap(k, steep));
       if (is_finite(weight)) training.set_weight(loss_.terms()[k].name, weight);
     }
@@ -115,8 +116,11 @@ class NoiseBalance {
     return loss_.points(k).spec().weight / steep[k];
   }
 
-  static constexpr Index patience = 25;     // steps in which the readings guide the fit in full
-  static constexpr double faintest = 1e-8;  // of the cap; less would be lost in a Gram matrix
+  static constexpr Index patience = 25;  // steps in which the readings guide the fit in full
+  static constexpr Index period = 5;
+  static constexpr double low = 1e-4, least_chi_square = 0.25;  // see the top of this file
+  static constexpr double fastest_fall = 10;  // of a weight in a period, that the fit can follow
+  static constexpr double faintest = 1e-8;    // of the cap; less would be lost in a Gram matrix
 
   Loss<double, B>& loss_;
   std::vector<int> readings_;

@@ -12,6 +12,15 @@
 
 namespace pinnjet {
 
+namespace detail {
+
+/// Boxes do not suit a term that reaches this share of the domain beyond the equations' shapes, nor
+/// derivatives on more given points than this, which stand for a region.
+inline constexpr double reach_beyond_shapes = 1e-6;
+inline constexpr Index most_point_conditions = 8;
+
+}  // namespace detail
+
 /// Overrides of what `solve_adaptive` would choose. `solve` ignores them.
 struct AdaptiveOptions {
   bool marching = true;      ///< false fits an initial-value problem over all times at once

@@ -3,7 +3,8 @@
 
 #include <pinnjet/nn/mlp.hpp>
 #include <pinnjet/optim/levenberg_marquardt.hpp>
-#include <pinnjet/pde/jacobian.hpp>
+#include <pinnjet/pde/loss/jacobian.hpp>
+#include <pinnjet/solve/options.hpp>
 #include <pinnjet/solve/variation.hpp>
 #include <pinnjet/train/training.hpp>
 
@@ -53,7 +54,7 @@ class ProblemShape {
     bool suits = dimension() <= 3 && !has_energy && !has_loose_equation_ &&
                  std::find(has_shape_.begin(), has_shape_.end(), false) == has_shape_.end();
     for (int axis = 0; suits && axis < dimension(); ++axis) {
-      const double margin = 1e-6 * (max(axis) - min(axis));
+      const double margin = reach_beyond_shapes * (max(axis) - min(axis));
       suits = shapes_lower_[axis] <= lower_[axis] + margin &&
               shapes_upper_[axis] >= upper_[axis] - margin;
     }
@@ -87,9 +88,8 @@ class ProblemShape {
   PINNJET_COLD void place(const TermSpec& spec, int read, bool has_derivatives) {
     if (spec.is_observed || spec.reduction != Reduction::squares) return;
     if (!spec.sampler.has_region()) {
-      constexpr Index conditions = 8;  // more given points than this stand for a region
       has_loose_equation_ =
-          has_loose_equation_ || (has_derivatives && spec.sampler.size() > conditions &&
+          has_loose_equation_ || (has_derivatives && spec.sampler.size() > most_point_conditions &&
                                   spec.sampler.points().normals.size() == 0);
       return;
     }
@@ -136,7 +136,7 @@ inline double without_symmetry(const WeightSite& site, Random& random) {
 
 /// Up to `count` of each term's points. With `inside`, those of boundaries are left out if there
 /// are others.
-PINNJET_LAZY PINNJET_COLD Matrix points_of(const LossBase& loss, Index count, bool inside) {
+PINNJET_COLD inline Matrix points_of(const LossBase& loss, Index count, bool inside) {
   Matrix all(0, loss.points(0).points().dimension());
   for (int k = 0; k < loss.sampled_terms(); ++k) {
     if (inside && loss.points(k).rows().normals > 0) continue;
@@ -206,8 +206,10 @@ class Balance {
       : loss_(loss), given_(loss.terms()), at_start_(std::move(at_start)) {}
 
   bool due(Index step) const {
-    if (loss_.adapts_units && step <= 50) return step % 5 == 0;
-    return step % 25 == 0 && (step <= 100 || step % 100 == 0);
+    // Steepness changes most at first, and above all while unknowns are far off.
+    constexpr Index often = 5, early = 25, late = 100;
+    if (loss_.adapts_units && step <= 2 * early) return step % often == 0;
+    return step % (step <= late ? early : late) == 0;
   }
 
   void prepare(Training& training) const {
@@ -218,13 +220,15 @@ class Balance {
       const bool bounded = !at_start_.empty() && is_finite(at_start_[k]) && at_start_[k] > 0 &&
                            spec.unknowns.empty();
       const double weight =
-          given_[k].weight / (bounded ? std::min(steep[k], 1e6 * at_start_[k]) : steep[k]);
+          given_[k].weight /
+          (bounded ? std::min(steep[k], most_steepening * at_start_[k]) : steep[k]);
       if (is_finite(weight)) training.set_weight(given_[k].name, weight);
     }
   }
 
  private:
   Loss<double, B>& loss_;
+  static constexpr double most_steepening = 1e6;
   std::vector<TermLoss> given_;
   std::vector<double> at_start_;
 };

@@ -6,7 +6,6 @@
 #include <pinnjet/solve/verdict.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -57,13 +56,7 @@ class Referee {
     report.seconds = training.seconds();
     report.error = verdict.error;
     for (std::size_t k = 0; k < verdict.noise.size(); ++k) report.terms[k].noise = verdict.noise[k];
-    const Index count = std::ssize(unknowns_.declared);
-    const bool estimated = !verdict.standard_errors.empty();
-    for (Index k = 0; k < count; ++k) {
-      report.unknowns.push_back({unknowns_.declared[k].name, unknowns_.value(k),
-                                 estimated ? verdict.standard_errors[k] : INFINITY});
-    }
-    report.correlations = estimated ? verdict.correlations : Matrix::Identity(count, count);
+    report.correlations = estimate_unknowns(unknowns_, verdict.covariance, report.unknowns);
     if (report.reason == Stop::converged && !verdict.doubt.empty()) {
       report.reason = Stop::stalled;
       report.message = "the gradient of the loss is zero";

@@ -13,8 +13,8 @@
 namespace pinnjet::detail {
 
 /// One term for each output, that it equals a column of `values`.
-PINNJET_LAZY PINNJET_COLD std::vector<Term<Match<1>>> terms_for(const Matrix& points,
-                                                                const Matrix& values) {
+PINNJET_COLD inline std::vector<Term<Match<1>>> terms_for(const Matrix& points,
+                                                          const Matrix& values) {
   std::vector<Term<Match<1>>> terms;
   terms.reserve(values.cols());
   for (int j = 0; j < values.cols(); ++j) {
@@ -26,10 +26,11 @@ PINNJET_LAZY PINNJET_COLD std::vector<Term<Match<1>>> terms_for(const Matrix& po
 template <Backend B>
 PINNJET_COLD void imitate(InUnits<B>& net, const Matrix& points, const Matrix& values,
                           const Variations<B>& variations, double seconds) {
+  constexpr int steps = 60;  // for about four digits
   UnknownSet none;
   Loss<double, B> loss(net, terms_for(points, values), none, variations.compute);
   loss.deadline = variations.deadline;
-  run_aside(loss, LevenbergMarquardt{}, {.steps = 60, .seconds = seconds}, Balance<B>(loss));
+  run_aside(loss, LevenbergMarquardt{}, {.steps = steps, .seconds = seconds}, Balance<B>(loss));
 }
 
 /// Makes `net` the same function as `start`: exactly if that is a network like it, and otherwise by
@@ -37,11 +38,12 @@ PINNJET_COLD void imitate(InUnits<B>& net, const Matrix& points, const Matrix& v
 template <Backend B>
 PINNJET_COLD void start_from(const StartingPoint& start, InUnits<B>& net, const ProblemShape& shape,
                              const Variations<B>& variations, std::uint64_t seed, double seconds) {
+  constexpr Index points_of_a_term = 1000;
   require(start.inputs == shape.dimension() && start.outputs == shape.outputs,
           "SolveOptions: the start has ", start.inputs, " inputs and ", start.outputs,
           " outputs, but the problem has ", shape.dimension(), " and ", shape.outputs);
   const auto given = variations.make(net, seed, [](int /*k*/, TermSpec& /*spec*/) {});
-  const Matrix points = points_of(*given->loss, 1000, false);
+  const Matrix points = points_of(*given->loss, points_of_a_term, false);
   const Matrix values = start.predict(points);
   require(values.allFinite(), "SolveOptions: the start is not finite at all the problem's points");
 
@@ -55,7 +57,7 @@ PINNJET_COLD void start_from(const StartingPoint& start, InUnits<B>& net, const 
     const auto u = values.col(j).array();
     const double offset = u.minCoeff() * u.maxCoeff() > 0 ? u.mean() : 0;
     const double size = std::sqrt((u - offset).square().mean());
-    const double scale = order_of_magnitude(std::max(size, 0.05 * std::abs(offset)));
+    const double scale = order_of_magnitude(std::max(size, least_variation * std::abs(offset)));
     net.offset(j) = offset;
     net.scale(j) = scale;
     if (alike) net.transform(j, 1 / scale, -offset / scale);

@@ -34,7 +34,7 @@ class SecondFit {
   PINNJET_COLD Verdict compare(const InUnits<B>& net, const Training& training) {
     if (!second_) fit(training);
     if (!second_) return Verdict::too_late();
-    const Matrix domain = points_of(*second_->loss, 2000, true);
+    const Matrix domain = points_of(*second_->loss, pool_size(true), true);
     const Matrix u = net.predict(domain, variations_.compute);
     const Matrix v = second_->net.predict(domain, variations_.compute);
     double error = 0;
@@ -51,11 +51,13 @@ class SecondFit {
   }
 
  private:
+  static constexpr double stiffening = 10;
+
   PINNJET_COLD void fit(const Training& training) {
     if (!budget_.affords(overhead_)) return;
     const TrainOptions& first = training.options();
     second_ = variations_.make(start_, first.seed + 1, [](int /*k*/, TermSpec& spec) {
-      if (spec.reduction != Reduction::energy) spec.weight *= 10;
+      if (spec.reduction != Reduction::energy) spec.weight *= stiffening;
     });
     Loss<double, B>& loss = *second_->loss;
     loss.deadline = {};

@@ -84,7 +84,9 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   const bool has_unknowns = !unknowns.thetas.empty();
 
   Budget budget(call.clock, options.seconds);
-  const Costs costs(net, variations, std::min(options.seconds / 100, 0.2), budget.slack() / 4);
+  constexpr double measuring_share = 0.01, measuring_seconds = 0.2;  // at most
+  const Costs costs(net, variations, std::min(measuring_share * options.seconds, measuring_seconds),
+                    budget.slack() / 4);
   const Index batch = shape.has_energy ? unlimited : budget.batch(costs);
   budget.reserve(costs, batch, shape.has_energy);
   variations.most_points = batch;
@@ -107,9 +109,9 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   const auto verdict = [&](const Training& training, double alarm) {
     if (second) return second->compare(net, training);
     variations.smoothness_noise = smoothness_noise(loss);
-    // A cost may be too high by a third, and an attempt that fails is abandoned in time.
+    constexpr double optimism = 0.75;  // a cost may be too high, and a late attempt is abandoned
     return examine(net, variations, options.seed, alarm, [&](Index density) {
-      return budget.affords(0.75 * costs.verdict(batch, density));
+      return budget.affords(optimism * costs.verdict(batch, density));
     });
   };
   const auto upgrade = [&](const State& saved) {
@@ -119,7 +121,8 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   };
   std::vector<std::string> remedies{"more points"};
   if (shape.has_energy) remedies.emplace_back("higher weights on the conditions");
-  if (!call.is_fallback && shape.suits_boxes()) remedies.emplace_back("solve_adaptive");
+  const bool suits_boxes = !call.is_fallback && shape.suits_boxes();
+  if (suits_boxes) remedies.emplace_back("solve_adaptive");
   Referee<B> referee(loss.unknowns(), verdict, upgrade, budget, options.tolerance, remedies);
   referee.review = [&]([[maybe_unused]] Report& report, std::string warning) {
     if constexpr (std::same_as<B, Cpu>) {
@@ -127,8 +130,7 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
       if (warning.empty()) {
         warning = review_troughs(variations.equations, loss, predict,
                                  std::max(Verdict::alarm, options.tolerance), report);
-        if (!warning.empty() && remedies.back() == "solve_adaptive")
-          warning += "; try solve_adaptive";
+        if (!warning.empty() && suits_boxes) warning += "; try solve_adaptive";
       }
       warning = review_conditions(variations.equations, loss, predict, report, std::move(warning));
     }

@@ -13,6 +13,9 @@
 
 namespace pinnjet::detail {
 
+/// Of an output's offset. A smaller scale would take many steps to outgrow.
+inline constexpr double least_variation = 0.05;
+
 /// The constants that meet those residuals of a term that are linear in output j, while the other
 /// outputs are 0. The network of `flat` has no scale, and so gives its offsets everywhere.
 template <Backend B>
@@ -24,13 +27,13 @@ PINNJET_COLD std::vector<double> levels_of(Variation<B>& flat, int term, int j) 
     flat.loss->absorb();
     return flat.loss->residuals(term, table);
   };
-  constexpr double step = 1024;
+  constexpr double step = 1024, straight = 1e-3;  // so far out, any curve bends more than that
   const Matrix far = residuals_at(2 * step), near = residuals_at(step), r = residuals_at(0);
   std::vector<double> levels;
   for (Index i = 0; i < r.size(); ++i) {
     const double rise = near(i) - r(i);
     const double level = -step * r(i) / rise;
-    if (is_finite(level) && std::abs(far(i) - near(i) - rise) < 1e-3 * std::abs(rise)) {
+    if (is_finite(level) && std::abs(far(i) - near(i) - rise) < straight * std::abs(rise)) {
       levels.push_back(level);
     }
   }
@@ -60,13 +63,15 @@ PINNJET_COLD double level_of(Variation<B>& flat, const ProblemShape& shape, int 
 
 /// To a power of ten. Within a factor of 30 it is 1.
 inline double order_of_magnitude(double size) {
+  constexpr double tolerable = 1.5;  // decades
   const double power = std::log10(size);
-  return is_finite(power) && std::abs(power) > 1.5 ? std::pow(10, std::round(power)) : 1;
+  return is_finite(power) && std::abs(power) > tolerable ? std::pow(10, std::round(power)) : 1;
 }
 
 /// Whether all residuals are linear on constants, from the offsets of `net` to twice as much.
 template <Backend B>
 PINNJET_COLD bool is_linear(Variation<B>& flat, InUnits<B>& net) {
+  constexpr double straight = 1e-6;
   for (int k = 0; k < flat.loss->sampled_terms(); ++k) {
     const TermPoints& points = flat.loss->points(k);
     const Matrix table = points.table_for(points.points());
@@ -77,7 +82,7 @@ PINNJET_COLD bool is_linear(Variation<B>& flat, InUnits<B>& net) {
     };
     const Matrix low = residuals_at(1), middle = residuals_at(1.5), high = residuals_at(2);
     const double bend = (low + high - 2 * middle).norm();
-    if (!is_finite(bend) || bend > 1e-6 * (low.norm() + high.norm())) return false;
+    if (!is_finite(bend) || bend > straight * (low.norm() + high.norm())) return false;
   }
   return true;
 }
@@ -86,13 +91,14 @@ PINNJET_COLD bool is_linear(Variation<B>& flat, InUnits<B>& net) {
 /// logarithm is tame. A linear problem has no need of so flat a start, and trains faster without.
 template <Backend B>
 PINNJET_COLD void draw_near(InUnits<B>& net, const Matrix& points, const Compute& compute) {
+  constexpr double nearness = 0.1;
   const Matrix u = net.predict(points, compute);
   for (int j = 0; j < net.outputs(); ++j) {
     double farthest = 0;
     for (Index i = 0; i < u.rows(); ++i) {
       farthest = std::max(farthest, std::abs(u(i, j) - net.offset(j)));
     }
-    const double factor = 0.1 * std::abs(net.offset(j)) / farthest;
+    const double factor = nearness * std::abs(net.offset(j)) / farthest;
     if (factor > 0 && factor < 1) net.transform(j, factor, 0);
   }
 }
@@ -104,7 +110,8 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
                                               const Variations<B>& variations, std::uint64_t seed,
                                               double seconds) {
   const Index parameters = net.parameters().size();
-  const Index most = std::max<Index>(128, 100'000'000 / (parameters * parameters));
+  constexpr Index steps = 12, fewest = 128, operations = 100'000'000;  // for a term in a step
+  const Index most = std::max(fewest, operations / (parameters * parameters));
   const auto on_few_points = [&](const InUnits<B>& of) {
     return variations.make(
         of, seed, [](int /*k*/, TermSpec& spec) { spec.redraw_every = 0; }, most);
@@ -120,7 +127,7 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
   if (!linear) draw_near(start, everywhere, variations.compute);
   const auto rough = on_few_points(start);
   rough->loss->adapts_units = !rough->loss->unknowns().thetas.empty();
-  run_aside(*rough->loss, LevenbergMarquardt{}, {.steps = 12, .seconds = seconds, .seed = seed},
+  run_aside(*rough->loss, LevenbergMarquardt{}, {.steps = steps, .seconds = seconds, .seed = seed},
             Balance<B>(*rough->loss));
 
   std::vector<double> sizes(net.outputs());
@@ -130,7 +137,7 @@ PINNJET_COLD std::vector<double> choose_units(InUnits<B>& net, const ProblemShap
       double squares = 0;
       for (Index i = 0; i < u.rows(); ++i) squares += std::pow(u(i, j) - net.offset(j), 2);
       sizes[j] = std::max({sizes[j], std::sqrt(squares / static_cast<double>(u.rows())),
-                           0.05 * std::abs(net.offset(j))});
+                           least_variation * std::abs(net.offset(j))});
     }
   }
   // An output that the rough fit leaves near 0 may yet grow to the size of the others.

@@ -18,7 +18,8 @@ class Supervisor {
 
   /// Few points can be met to rounding within a period, and the optimiser would then stall.
   void prepare(Training& training) const {
-    const bool is_interpolated = root(&Supervisor::own_loss) < std::max(1e-3 * tolerance_, 1e-12);
+    const bool is_interpolated =
+        root(&Supervisor::own_loss) < std::max(far_below * tolerance_, rounding);
     if (!ends_period(training.step()) && !is_interpolated) return;
     for (int k = 0; k < loss_.sampled_terms(); ++k) {
       if (moves(k)) AdaptiveResampling{loss_.terms()[k].name}.prepare(training);
@@ -40,8 +41,10 @@ class Supervisor {
  private:
   /// Fresh points for a first look at a term.
   static constexpr Index glance_size = 2000;
+  static constexpr Index period = 25;  // steps between looks, which cost a few steps each
+  static constexpr double far_below = 1e-3, rounding = 1e-12, overfitted = 4;
 
-  static bool ends_period(Index step) { return step > 0 && step % 25 == 0; }
+  static bool ends_period(Index step) { return step > 0 && step % period == 0; }
 
   PINNJET_COLD void check(Training& training) const {
     const Stopwatch clock;
@@ -68,14 +71,14 @@ class Supervisor {
     if (spec.sampler.is_random() || !points.are_as_drawn()) return true;
     return is_within(std::sqrt(term.weight * term.loss)) && term.weight > 0 &&
            region_of(spec.sampler).all([](const geo::Patch& p) { return p.parameters > 0; }) &&
-           fresh_loss(k) > 4 * term.loss;
+           fresh_loss(k) > overfitted * term.loss;
   }
 
   /// A low loss is not enough while the answer is in doubt, and up to three more digits may help.
   PINNJET_COLD void consider_ending(Training& training, double root) const {
     const Verdict verdict = referee_.examine(training);
     const bool is_met = !verdict.curable || verdict.error <= tolerance_;
-    if (!is_met && root > 1e-3 * tolerance_) return;
+    if (!is_met && root > far_below * tolerance_) return;
     referee_.keep(verdict);
     bool has_readings = false;
     for (int k = 0; k < loss_.sampled_terms(); ++k) {  // the report is then of the user's points

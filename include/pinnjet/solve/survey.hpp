@@ -18,7 +18,7 @@ namespace pinnjet::detail {
 
 /// Other points of a term's region. There are none if the term has fixed points, or a target that
 /// is known only at its own; the loop warns of that.
-PINNJET_LAZY PINNJET_COLD std::optional<Points> other_points(const TermPoints& term, Index count) {
+PINNJET_COLD inline std::optional<Points> other_points(const TermPoints& term, Index count) {
   if (!term.spec().sampler.has_region()) return {};
   Random random = term.random(TermPoints::validating, 1);
   try {
@@ -42,14 +42,15 @@ inline std::vector<double> mean_squares(const Matrix& r, const Matrix& table) {
 
 /// An integral's squared excess, after `collect`. Many random points show the error of its own
 /// points, and that of a grid where it exceeds their noise.
-PINNJET_LAZY PINNJET_COLD double squared_excess(LossBase& loss, int k) {
+PINNJET_COLD inline double squared_excess(LossBase& loss, int k) {
   constexpr Index count = 40'000;
+  constexpr double sigmas = 4;
   const TermSpec& spec = loss.points(k).spec();
   const std::optional<Points> points = other_points(loss.points(k), count);
   if (!points) return loss.terms()[k].loss;
   const Vector parts = Vector(loss.point_losses(k, *points)) * spec.sampler.measure();
   const double noise = (parts.array() - parts.mean()).matrix().norm() / count;
-  const double beyond = std::abs(parts.mean() - spec.integral) - 4 * noise;
+  const double beyond = std::abs(parts.mean() - spec.integral) - sigmas * noise;
   return std::max(loss.terms()[k].loss, beyond > 0 ? beyond * beyond : 0);
 }
 
@@ -74,8 +75,8 @@ struct Sample {
 
 /// About `count` of the pool: half of them evenly, and half where `change` is large, such as in a
 /// shock. An even sample would leave the network free to move there unseen.
-PINNJET_LAZY PINNJET_COLD Sample sample_by_change(const Points& pool, const Matrix& table,
-                                                  const pinnjet::Matrix& change, Index count) {
+PINNJET_COLD inline Sample sample_by_change(const Points& pool, const Matrix& table,
+                                            const Matrix& change, Index count) {
   const std::vector<double> means = mean_squares(change, table);
   std::vector<double> keys(pool.size());
   double total = 0;
@@ -174,9 +175,11 @@ class Survey {
       if (!is_finite(fresh[e]) || fresh[e] > left[e]) left[e] = fresh[e];
     }
 
+    constexpr double nudge = 1e-6;  // of the parameters, to see where the residuals are sensitive
     const Parameters<double> kept = given.net.parameters();
     Random random = term.random(TermPoints::validating, 2);
-    for (double& value : given.net.parameters().values()) value *= 1 + random.uniform(-1e-6, 1e-6);
+    for (double& value : given.net.parameters().values())
+      value *= 1 + random.uniform(-nudge, nudge);
     loss.absorb();
     const Index rows = density * loss.size() / r.cols();
     samples_[k] = sample_by_change(pool, table, loss.residuals(k, table) - r,
@@ -214,7 +217,9 @@ class Survey {
     if (!finite) return {};
     Table weights;
     for (const std::vector<double>& term : left_) weights.emplace_back(term.size());
-    const double least = std::max({1e-6 * worst, 1e-8 * noise, std::clamp(worst, 1e-16, 1e-14)});
+    constexpr double of_worst = 1e-6, of_noise = 1e-8, seven_digits = 1e-14, eight_digits = 1e-16;
+    const double least = std::max(
+        {of_worst * worst, of_noise * noise, std::clamp(worst, eight_digits, seven_digits)});
     each_equation([&](int k, std::size_t e, const TermSpec& /*spec*/) {
       const double weight = 1 / std::max(left_[k][e], least * steep[k][e]);
       if (is_finite(weight)) weights[k][e] = weight;

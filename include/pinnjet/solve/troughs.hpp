@@ -18,7 +18,7 @@ namespace pinnjet::detail::inline PINNJET_ISA {
 
 class Regrowth {
  public:
-  PINNJET_COLD Regrowth(const std::vector<Equations>& terms, const LossBase& loss)
+  PINNJET_COLD Regrowth(const std::vector<Equations>& terms, const TermSet& loss)
       : terms_(terms), loss_(loss) {
     for (int k = 0; k < std::ssize(terms); ++k) {
       const TermSpec& spec = terms[k].spec;
@@ -149,13 +149,13 @@ class Regrowth {
   }
 
   const std::vector<Equations>& terms_;
-  const LossBase& loss_;
+  const TermSet& loss_;
   std::vector<int> equations_, conditions_;
 };
 
 /// Corrects a report whose error would grow to more than `alarm`, and returns its warning.
 PINNJET_COLD inline std::string review_troughs(const std::vector<Equations>& terms,
-                                               const LossBase& loss, const Predictor& predict,
+                                               const TermSet& loss, const Predictor& predict,
                                                double alarm, Report& report) {
   constexpr double explained = 1e3;  // an output that is followed grows so much before it shows
   if (!(report.error < alarm)) return "";

@@ -4,7 +4,7 @@
 #include <pinnjet/nn/composite.hpp>
 #include <pinnjet/nn/mlp.hpp>
 #include <pinnjet/pde/equations.hpp>
-#include <pinnjet/pde/loss.hpp>
+#include <pinnjet/pde/loss/loss.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -14,12 +14,6 @@
 #include <sstream>
 #include <string>
 #include <vector>
-
-// Makes a template of what has no use for a parameter, so that it costs nothing unless it is
-// called. A compiler works out the templates that an inline function uses even if nothing calls it,
-// and even in a template it works out Eigen's expressions unless their operands depend on a
-// parameter.
-#define PINNJET_LAZY template <class Matrix = pinnjet::Matrix, class Vector = pinnjet::Vector>
 
 namespace pinnjet::detail {
 
@@ -31,7 +25,8 @@ class InUnits : public Ensemble<InUnits<B>, Mlp<double, Tanh, NoPreconditioner, 
   using Plain = Mlp<double, Tanh, NoPreconditioner, B>;
 
   PINNJET_COLD InUnits(const Plain& net, bool units)
-      : InUnits::Ensemble("solve", net), plain_(net), has_units_(units) {
+      : InUnits::Ensemble(units ? "solve" : "Superposition", net), plain_(net), has_units_(units) {
+    if (!units) this->factors_ = {1};
     if (!units) return;
     Parameters<double>& all = this->parameters();
     const Index n = outputs();
@@ -113,7 +108,7 @@ inline constexpr const char* smoothness_name = "(smoothness)";
 
 /// Weighs readings by their stated noise, as nearly as a factor on each point and one on each
 /// column can.
-PINNJET_LAZY PINNJET_COLD void weigh_by_noise(TermSpec& spec) {
+PINNJET_ONCE void weigh_by_noise(TermSpec& spec) {
   if (spec.noise.size() == 0) return;
   const Matrix& noise = spec.noise;
   const Matrix precisions = (noise / noise.minCoeff()).array().square().inverse();
@@ -139,7 +134,7 @@ inline bool exceeds(const TermSpec& spec, Index most) {
 
 /// Leaves a term at most `count` points, and its region. Of fixed points it keeps one, at random,
 /// from each of `count` equal runs.
-PINNJET_LAZY PINNJET_COLD void thin(TermSpec& spec, Index count, std::uint64_t seed) {
+PINNJET_COLD inline void thin(TermSpec& spec, Index count, std::uint64_t seed) {
   const Index size = spec.sampler.size();
   if (size <= count) return;
   geo::Plan plan{.region = region_of(spec.sampler), .count = count};
@@ -230,7 +225,7 @@ class Variations {
 };
 
 /// At most `count` of the points, chosen at random.
-PINNJET_LAZY PINNJET_COLD Points thinned(const Points& points, Index count, Random& random) {
+PINNJET_COLD inline Points thinned(const Points& points, Index count, Random& random) {
   if (points.size() <= count) return points;
   std::vector<Index> rows = random.permutation(points.size());
   rows.resize(count);

@@ -39,8 +39,7 @@ struct Verdict {
   std::string noisiest{};  // the output or unknown whose error that is, if noise explains it
 
   std::vector<std::optional<double>> noise{};  // of each term
-  std::vector<double> standard_errors{};       // of the unknowns; empty if they are not known
-  Matrix correlations{};
+  std::vector<double> covariance{};            // see `estimate_unknowns`
 
   static Verdict too_late() {
     return {.doubt = "there was too little time to estimate its error; allow more seconds"};
@@ -53,7 +52,7 @@ inline double roughly(double value) {
   return is_finite(value / unit) ? std::round(value / unit) * unit : value;
 }
 
-template <Backend B, class Matrix = pinnjet::Matrix, class Vector = pinnjet::Vector>
+template <Backend B>
 class Examination {
  public:
   PINNJET_COLD Examination(const InUnits<B>& net, const Variations<B>& variations,
@@ -71,10 +70,10 @@ class Examination {
     if (!linear_.emplace(loss(), jacobian).factor())
       return {.doubt = "the gradients of its residuals are zero or not finite"};
 
-    statistics_.emplace(*linear_);
+    statistics_.emplace(loss()).estimate_noise(*linear_);
     Reach worst;
     int output = 0;
-    const Matrix domain = points_of(loss(), 256, true);
+    const Matrix domain = points_of(loss(), domain_points, true);
     for (int j = 0; j < net_.outputs(); ++j) {
       const Reach reach = reach_of_output(j, domain);
       if (is_finite(worst.size()) && (!is_finite(reach.size()) || reach.size() > worst.size())) {
@@ -84,10 +83,10 @@ class Examination {
     }
     Verdict verdict{.noise = statistics_->noise()};
     judge(verdict, worst, output, alarm);
-    const std::string loose = estimate_unknowns(verdict);
+    const std::string loose = find_covariance(verdict);
     const std::string unmeasured = statistics_->unknown_noise();
-    if (!unmeasured.empty() && !verdict.standard_errors.empty()) {
-      std::fill(verdict.standard_errors.begin(), verdict.standard_errors.end(), infinity);
+    if (!unmeasured.empty() && !verdict.covariance.empty()) {
+      verdict.covariance.clear();
       verdict.error = infinity;
       if (verdict.doubt.empty()) verdict.doubt = unmeasured;
     }
@@ -101,7 +100,7 @@ class Examination {
   }
 
  private:
-  /// How far something can move, and whether it is λ that stops it.
+  /// How far an output or an unknown can move. It is `free` if only λ stops it.
   struct Reach {
     double slack = 0;  // by what is left of the equations
     double noise = 0;  // by the noise of the readings
@@ -134,7 +133,7 @@ class Examination {
     }
     if (worst.noise > worst.slack) verdict.noisiest = net_.outputs() == 1 ? "the solution" : what;
     const double remaining = worst.noise > worst.slack ? statistics_->remaining() : 0;
-    verdict.curable = remaining > 0.01;
+    verdict.curable = remaining > settled;
     verdict.doubt = statistics_->misfit(Verdict::alarm);
     if (!verdict.doubt.empty()) {
       verdict.error = infinity;
@@ -154,7 +153,7 @@ class Examination {
     const auto response = statistics_->response(v);
     const double rest = std::abs(square - response.weighed.squaredNorm());
     return {std::sqrt(survey_.equations * rest), response.noisy.norm(),
-            linear_->damping() * vectors.dot(v.data(), v.data()) > 0.9 * square, response};
+            linear_->damping() * vectors.dot(v.data(), v.data()) > mostly * square, response};
   }
 
   /// By the power method. With vᵀ G v = 1, the number (G v)·v is the output's change along v.
@@ -168,14 +167,14 @@ class Examination {
     const double norm = std::sqrt(squares.collect());
     Jacobian<double, B>(squares).parameter_gram(squares.point(), linear_->gram());
 
-    const auto [w, v] = linear_->dominant_change(seed_, 8);
+    const auto [w, v] = linear_->dominant_change(seed_, rounds);
     const Reach reach = reach_along(w, v);
     return {reach.slack / norm, reach.noise / norm, reach.free};
   }
 
-  /// Fills in the standard errors and correlations, and raises the error to cover them. Returns the
+  /// Fills in the covariance, and raises the error to cover the unknowns. Returns the
   /// names of the unknowns that can move by a tenth of their value while no reading notices.
-  PINNJET_COLD std::string estimate_unknowns(Verdict& verdict) {
+  PINNJET_COLD std::string find_covariance(Verdict& verdict) {
     const UnknownSet& unknowns = loss().unknowns();
     const Index count = std::ssize(unknowns.thetas), first = loss().size() - count;
     Matrix covariance(count, count);
@@ -193,27 +192,32 @@ class Examination {
       }
     }
     std::string loose;
-    Vector factors(count);
+    std::vector<double> factors;  // from the units of the Jacobian to those of the values
     for (Index k = 0; k < count; ++k) {
       const auto [value, slope] = UnknownMap(unknowns.declared[k], 0)(unknowns.thetas[k]);
       const double unit = std::abs(slope) * loss().units[k], error = std::sqrt(covariance(k, k));
       const Reach& reach = reaches[k];
-      const double bar = std::max({0.1 * std::abs(value) / unit, 1e-3, reach.noise});
+      const double bar = std::max({looseness * std::abs(value) / unit, near_zero, reach.noise});
       const bool determined = !reach.free && reach.slack <= bar && is_finite(error);
       if (!determined) loose += text(loose.empty() ? "'" : ", '", unknowns.declared[k].name, "'");
-      verdict.standard_errors.push_back(determined ? error * unit : infinity);
-      const double relative = reach.noise / std::max(std::abs(value) / unit, 1e-3);
+      if (!determined) covariance(k, k) = infinity;
+      const double relative = reach.noise / std::max(std::abs(value) / unit, near_zero);
       if (determined && relative > verdict.error) {
         verdict.error = relative;
         verdict.noisiest = text("unknown '", unknowns.declared[k].name, "'");
       }
-      factors[k] = std::copysign(1 / error, slope);
+      factors.push_back(determined ? std::copysign(unit, slope) : 1);
     }
-    verdict.correlations = covariance.cwiseProduct(factors * factors.transpose());
-    verdict.correlations.diagonal().setOnes();
+    for (Index i = 0; i < covariance.size(); ++i)
+      verdict.covariance.push_back(covariance(i) * factors[i / count] * factors[i % count]);
     return loose;
   }
 
+  static constexpr Index domain_points = 256;
+  static constexpr int rounds = 8;         // of the power method, whose value need only be rough
+  static constexpr double settled = 0.01;  // a χ² left to gain: a tenth of a standard error
+  static constexpr double mostly = 0.9, looseness = 0.1;
+  static constexpr double near_zero = 1e-3;  // of its unit, an unknown has no size of its own
   static constexpr double infinity = std::numeric_limits<double>::infinity();
 
   const InUnits<B>& net_;

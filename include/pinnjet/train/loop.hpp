@@ -6,12 +6,13 @@
 #include <pinnjet/train/callback.hpp>
 
 #include <span>
-#include <string>
-#include <vector>
 
 namespace pinnjet::detail {
 
-/// Trains, unless an earlier run was interrupted.
+/// Runs to its end, unless an earlier run was interrupted.
+Report run_steps(Process& process, const TrainOptions& options, std::span<Hook> hooks);
+
+/// The same for an optimiser on a network's loss.
 Report run_steps(LossBase& loss, Stepper& stepper, const TrainOptions& options,
                  std::span<Hook> hooks);
 

@@ -3,12 +3,11 @@
 
 #include <pinnjet/backend/cpu/resources.hpp>
 #include <pinnjet/train/loop.hpp>
+#include <pinnjet/train/optimization.hpp>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <chrono>
-#include <cmath>
 #include <cstdio>
 
 namespace pinnjet::detail {
@@ -45,9 +44,8 @@ class Loop {
   using Clock = std::chrono::steady_clock;
 
  public:
-  PINNJET_COLD Loop(LossBase& loss, Stepper& stepper, const TrainOptions& options,
-                    std::span<Hook> hooks)
-      : run_(loss, stepper, options), loss_(loss), stepper_(stepper), hooks_(hooks) {
+  PINNJET_COLD Loop(Process& process, const TrainOptions& options, std::span<Hook> hooks)
+      : run_(process, options), process_(process), hooks_(hooks) {
     require_at_least("TrainOptions: steps", options.steps, 0);
     if (options.seconds) require_positive("TrainOptions: seconds", *options.seconds);
     if (options.target_loss) require_finite("TrainOptions: target_loss", *options.target_loss);
@@ -67,11 +65,12 @@ class Loop {
     for (const Hook& hook : hooks_) {
       if (hook.start != nullptr) hook.start(hook.object, run_);
     }
-    loss_.absorb();
-    require_same_start();
-    loss_.compare_ranks = true;
+    process_.absorb();
+    const auto counters = options().seed + 7 * static_cast<std::uint64_t>(options().steps) +
+                          131 * static_cast<std::uint64_t>(run_.step_);
+    if (ranks().size > 1) process_.join_ranks(counters);
     // A run that has ended before, and is now resumed, must not take a step while ranks vote.
-    loss_.vote = is_late() ? late : 0;
+    process_.vote(is_late() ? late : 0);
     run_.changed_ = true;
     if (catch_up()) {
       mark_due();
@@ -124,21 +123,6 @@ class Loop {
     return false;
   }
 
-  /// Ranks that differ would sum unrelated gradients, and then wait for one another for ever. A sum
-  /// of squares equals the sum's square over the count only if all numbers are the same.
-  PINNJET_COLD void require_same_start() const {
-    if (ranks().size == 1) return;
-    const auto counters = options().seed + 7 * static_cast<std::uint64_t>(options().steps) +
-                          131 * static_cast<std::uint64_t>(run_.step_);
-    const double mark = std::fmod(loss_.checksum() + static_cast<double>(counters % 4093), 4093);
-    std::array sums{mark, mark * mark};
-    transport.sum(sums);
-    require(
-        sums[0] * sums[0] == ranks().size * sums[1],
-        "the ranks start from different weights, seeds or steps; use fixed seeds, and let every "
-        "rank read the same checkpoint");
-  }
-
   bool mark_due() {
     bool any = false;
     for (Hook& hook : hooks_) {
@@ -154,24 +138,24 @@ class Loop {
     bool called = false;
     for (const Hook& hook : hooks_) {
       if (!hook.is_due || hook.*member == nullptr) continue;
-      if (!std::exchange(called, true)) loss_.publish();
+      if (!std::exchange(called, true)) process_.publish();
       (hook.*member)(hook.object, run_);
-      run_.changed_ = loss_.absorb() || run_.changed_;
+      run_.changed_ = process_.absorb() || run_.changed_;
     }
   }
 
   /// Waits for the optimiser. Whether it can go on.
   bool poll() {
-    Outcome outcome = stepper_.poll();
+    Outcome outcome = process_.poll();
     run_.step_ -= outcome.steps_undone;
-    run_.total_ = loss_.collect();
+    run_.total_ = process_.loss(false);
     return outcome.reason == Stop::running || end(outcome.reason, std::move(outcome.message));
   }
 
   /// Evaluates again if a callback changed anything.
   bool catch_up() {
     if (!std::exchange(run_.changed_, false)) return true;
-    stepper_.restart();
+    process_.restart();
     return poll();
   }
 
@@ -191,8 +175,9 @@ class Loop {
       return end(Stop::loss_reached, text("the loss reached ", *options().target_loss));
     }
     if (run_.step_ >= options().steps) return end(Stop::steps, "all steps were taken");
-    loss_.vote = run_.request_ ? (interrupted() ? interrupt : request) : is_late() ? late : 0;
-    const double votes = ranks().size > 1 ? loss_.votes : loss_.vote;
+    const double votes = process_.vote(run_.request_ ? (interrupted() ? interrupt : request)
+                                       : is_late()   ? late
+                                                     : 0);
     if (votes >= interrupt) interrupt_seen = true;
     if (votes >= request) {
       const char* other =
@@ -206,13 +191,12 @@ class Loop {
   void stride() {
     const Clock::time_point began = Clock::now();
     const Index first = run_.step_;
-    const Index ahead = stepper_.is_stochastic() ? loss_.steps_in_flight() : 1;
-    const Index last = std::min(first + ahead, options().steps);
+    const Index last = std::min(first + process_.steps_ahead(), options().steps);
     do {
-      if (loss_.advance(run_.step_) && !stepper_.is_stochastic()) run_.changed_ = true;
+      if (process_.redraw(run_.step_)) run_.changed_ = true;
       call(&Hook::prepare);
       if (!catch_up()) return;
-      stepper_.step();
+      process_.step();
       ++run_.step_;
     } while (!mark_due() && run_.step_ < last);
     const auto steps = static_cast<double>(run_.step_ - first);
@@ -225,36 +209,34 @@ class Loop {
   /// An exception must not cost the steps taken so far.
   void keep_progress() noexcept {
     try {
-      stepper_.poll();
-      loss_.publish();
+      process_.poll();
+      process_.publish();
     } catch (const Error&) {  // the backend itself has failed; the first error says how
     }
   }
 
   /// After the optimiser has gone back to the last good point.
-  PINNJET_COLD std::string blame() {
+  PINNJET_COLD std::string cause_of_failure() {
     std::string cause = "the loss is not finite";
-    for (const TermLoss& term : loss_.terms()) {
+    for (const TermLoss& term : terms_.terms()) {
       if (is_finite(term.loss)) continue;
       cause = text("the loss of term '", term.name, "' is ", term.loss);
       break;
     }
-    loss_.refresh();
-    if (!is_finite(loss_.collect())) return cause + "; the weights are as they were before it";
-    for (int k = 0; k < std::ssize(loss_.terms()); ++k) {
-      const Vector gradient = loss_.gradient_of(k);
+    if (!is_finite(process_.loss(true))) return cause + "; the weights are as they were before it";
+    for (int k = 0; k < std::ssize(terms_.terms()); ++k) {
+      const Vector gradient = run_.gradient(terms_.terms()[k].name);
       if (std::all_of(gradient.begin(), gradient.end(), is_finite)) continue;
-      cause = text("the gradient of term '", loss_.terms()[k].name, "' is not finite");
+      cause = text("the gradient of term '", terms_.terms()[k].name, "' is not finite");
       break;
     }
     return text(cause, " after ", run_.step_, " steps; the last good weights are kept");
   }
 
   PINNJET_COLD void summarise() {
-    loss_.refresh();
-    loss_.publish();
-    report_.loss = run_.total_ = loss_.collect();
-    report_.terms = loss_.terms();
+    process_.publish();
+    report_.loss = run_.total_ = process_.loss(true);
+    report_.terms = terms_.terms();
     report_.steps = run_.step_;
     report_.seconds = run_.seconds_;
     report_.ms_per_step = pace_.median();
@@ -262,7 +244,7 @@ class Loop {
   }
 
   PINNJET_COLD Report finish() {
-    if (report_.reason == Stop::non_finite) report_.message = blame();
+    if (report_.reason == Stop::non_finite) report_.message = cause_of_failure();
     const bool finite = report_.reason != Stop::non_finite;
     const auto& judge = run_.solver_.judge;
     if (!finite || (report_.reason == Stop::stalled && !judge)) warn(report_.message);
@@ -289,19 +271,19 @@ class Loop {
   /// A network can fit its points and miss the solution between them.
   PINNJET_COLD void validate() {
     double squares = 0;
-    for (int k = 0; k < loss_.sampled_terms(); ++k) {
-      if (loss_.points(k).spec().reduction == Reduction::energy) continue;
+    for (int k = 0; k < terms_.sampled_terms(); ++k) {
+      if (terms_.points(k).spec().reduction == Reduction::energy) continue;
       squares += report_.terms[k].weight * report_.terms[k].loss;
     }
-    for (int k = 0; k < loss_.sampled_terms(); ++k) {
-      const TermPoints& points = loss_.points(k);
+    for (int k = 0; k < terms_.sampled_terms(); ++k) {
+      const TermPoints& points = terms_.points(k);
       const TermSpec& spec = points.spec();
       if (!spec.sampler.has_region()) continue;
       TermLoss& term = report_.terms[k];
       Points others;
       try {
         others = points.validation_points();
-        term.fresh = loss_.loss_on(k, others);
+        term.fresh = terms_.loss_on(k, others);
       } catch (const std::exception& error) {  // such as a target that is known only on a grid
         warn(text(spec.who(), " could not be checked on fresh points: ", error.what()));
         continue;
@@ -309,9 +291,9 @@ class Loop {
       const double fresh = *term.fresh;
       if (spec.reduction != Reduction::squares || run_.solver_.judge) continue;
       const bool partial = points.has_factors() || spec.batch > 0;
-      const double trained = partial ? loss_.loss_on(k, points.points()) : term.loss;
+      const double trained = partial ? terms_.loss_on(k, points.points()) : term.loss;
       const bool overfitted = fresh > 10 * trained && term.weight * fresh > squares;
-      if (!is_finite(fresh) || (overfitted && !is_slight(fresh, loss_.size_on(k, others)))) {
+      if (!is_finite(fresh) || (overfitted && !is_slight(fresh, terms_.size_on(k, others)))) {
         warn(text(spec.who(), " has loss ", trained, " on its points but ", fresh,
                   " on fresh ones, so the solution may be wrong between them; use more points, or "
                   "resample"));
@@ -327,27 +309,34 @@ class Loop {
 
   PINNJET_COLD void advise() {
     static std::atomic<bool> given = false;
-    if (*loss_.advice() != '\0' && !options().quiet && !given.exchange(true)) warn(loss_.advice());
+    if (*process_.advice() != '\0' && !options().quiet && !given.exchange(true))
+      warn(process_.advice());
     const std::string threads = threads_warning(options().compute.threads);
     if (!threads.empty()) warn(threads);
   }
 
   Training run_;
-  LossBase& loss_;
-  Stepper& stepper_;
+  Process& process_;
+  TermSet& terms_ = process_.terms();
   std::span<Hook> hooks_;
   StreamMedian pace_;
   Report report_;
 };
 
+PINNJET_API Report run_steps(Process& process, const TrainOptions& options, std::span<Hook> hooks) {
+  return Loop(process, options, hooks).run();
+}
+
 PINNJET_API Report run_steps(LossBase& loss, Stepper& stepper, const TrainOptions& options,
                              std::span<Hook> hooks) {
-  return Loop(loss, stepper, options, hooks).run();
+  Optimization process(loss, stepper);
+  return run_steps(process, options, hooks);
 }
 
 PINNJET_API void run_steps_aside(LossBase& loss, Stepper& stepper, const TrainOptions& options,
                                  std::span<Hook> hooks) {
-  Loop(loss, stepper, options, hooks).train();
+  Optimization process(loss, stepper);
+  Loop(process, options, hooks).train();
 }
 
 }  // namespace pinnjet::detail

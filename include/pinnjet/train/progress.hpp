@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <cmath>
 #include <cstdio>
-#include <string>
 
 namespace pinnjet {
 namespace detail {
@@ -27,7 +25,8 @@ struct ProgressClock {
 
 /// Prints what runs where, then the loss and the time left, and at the end each term's loss. On a
 /// terminal one line is rewritten. Only rank 0 prints. Under `solve_adaptive` it prints a
-/// line for each pass: the boxes, the unknowns and the estimate.
+/// line for each pass: the boxes, the unknowns and the estimate. Within a pass it shows how far a
+/// march is.
 struct Progress {
   double interval = 0;  ///< seconds between lines; 0 is 0.2 on a terminal and 5 elsewhere
   std::FILE* out = stdout;

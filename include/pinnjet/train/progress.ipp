@@ -17,18 +17,30 @@ inline std::string duration_text(double seconds) {
   return text(whole / 3600, " h ", whole / 60 % 60, " min");
 }
 
+inline double wait_of(const Progress& progress) {
+  return progress.interval > 0 ? progress.interval : progress.clock.terminal ? 0.2 : 5;
+}
+
 }  // namespace detail
 
 PINNJET_COLD PINNJET_API void Progress::start(Training& training) {
   detail::require(out != nullptr, "Progress: out is null");
   clock = {.terminal = isatty(fileno(out)) != 0};
   if (ranks().is_root()) std::fprintf(out, "pinnjet: %s\n", training.description().c_str());
+  training.process_.on_progress = [this, &training](const std::string& news) {
+    const auto now = std::chrono::steady_clock::now();
+    if (std::chrono::duration<double>(now - clock.shown).count() < detail::wait_of(*this)) return;
+    clock.shown = now;
+    std::fprintf(out, "pass %td  %s%s", training.step() + 1, news.c_str(),
+                 clock.terminal ? "\033[K\r" : "\n");
+    std::fflush(out);
+  };
 }
 
 PINNJET_API bool Progress::due(Index /*step*/) const {
-  const double wait = interval > 0 ? interval : clock.terminal ? 0.2 : 5;
   const std::chrono::duration<double> since = std::chrono::steady_clock::now() - clock.shown;
-  return !clock.started || (clock.each_step && interval == 0) || since.count() >= wait;
+  return !clock.started || (clock.each_step && interval == 0) ||
+         since.count() >= detail::wait_of(*this);
 }
 
 PINNJET_COLD PINNJET_API void Progress::operator()(Training& training) {
@@ -46,7 +58,7 @@ PINNJET_COLD PINNJET_API void Progress::operator()(Training& training) {
     if (options.seconds) seconds = std::min(seconds, *options.seconds - training.seconds());
     left = "  " + detail::duration_text(std::max(seconds, 0.0)) + " left";
   }
-  if (const std::string status = training.loss_.status(); !status.empty()) {
+  if (const std::string status = training.process_.status(); !status.empty()) {
     std::fprintf(out, "pass %td  %s  %.2f s\n", training.step(), status.c_str(),
                  training.seconds());
     std::fflush(out);
@@ -61,7 +73,7 @@ PINNJET_COLD PINNJET_API void Progress::operator()(Training& training) {
 
 PINNJET_COLD PINNJET_API void Progress::finish(Training& training, const Report& report) const {
   if (!ranks().is_root()) return;
-  if (const std::string status = training.loss_.status(); !status.empty()) {
+  if (const std::string status = training.process_.status(); !status.empty()) {
     std::fprintf(out, "%s after %td passes in %.2f s: %s\n", status.c_str(), report.steps,
                  report.seconds, report.message.c_str());
     std::fflush(out);

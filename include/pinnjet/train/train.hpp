@@ -1,7 +1,7 @@
 // Training a network on a problem.
 #pragma once
 
-#include <pinnjet/pde/jacobian.hpp>
+#include <pinnjet/pde/loss/jacobian.hpp>
 #include <pinnjet/train/loop.hpp>
 
 #include <array>

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <pinnjet/core/interrupt.hpp>
-#include <pinnjet/optim/optimizer.hpp>
+#include <pinnjet/inference/standard_errors.hpp>
 #include <pinnjet/pde/residual_signature.hpp>
+#include <pinnjet/train/process.hpp>
 
 #include <functional>
 #include <limits>
@@ -26,13 +27,6 @@ struct TrainOptions {
   Compute compute{};
   bool validate = true;  ///< ends by evaluating each term on fresh points
   bool quiet = false;    ///< keeps warnings in the report, off the standard error stream
-};
-
-/// What a solver found for an unknown.
-struct UnknownEstimate {
-  std::string name;
-  double value = 0;
-  double standard_error = 0;  ///< from the observations' noise; infinite if it is not determined
 };
 
 /// A part of a solver's work.
@@ -92,10 +86,10 @@ class Training {
   double seconds() const { return seconds_; }
   double loss() const { return total_; }
   /// Under `solve_adaptive`, the estimated relative error so far; otherwise infinite.
-  double error() const { return loss_.error(); }
-  const std::vector<TermLoss>& terms() const { return loss_.terms(); }
+  double error() const { return process_.error(); }
+  const std::vector<TermLoss>& terms() const { return terms_.terms(); }
   const TrainOptions& options() const { return options_; }
-  std::string description() const { return stepper_.name() + "; " + loss_.description(); }
+  std::string description() const { return process_.description(); }
 
   /// Ends the run. One rank's call is enough, and the last reason is kept. After an interrupt the
   /// first is, so that a checkpoint can tell a run that had ended from one that was cut short.
@@ -132,20 +126,21 @@ class Training {
 
   /// Each point's weighted sum of squared residuals, without the factors of `set_point_weights`.
   Vector point_losses(const std::string& term, const Points& at) {
-    return loss_.point_losses(loss_.find(term), at);
+    return terms_.point_losses(terms_.find(term), at);
   }
 
   /// A term's loss on other points, before its weight.
   PINNJET_ONCE double loss_on(const std::string& term, const Points& at) {
-    return loss_.loss_on(loss_.find(term), at);
+    return terms_.loss_on(terms_.find(term), at);
   }
 
   /// The gradient of one term, times its weight.
-  Vector gradient(const std::string& term) { return loss_.gradient_of(loss_.find(term, false)); }
+  Vector gradient(const std::string& term) {
+    return process_.controls("takes a gradient").loss.gradient_of(terms_.find(term, false));
+  }
 
   PINNJET_ONCE void set_weight(const std::string& term, double weight) {
-    loss_.require_optimizer("a callback that sets a weight");
-    loss_.set_weight(loss_.find(term, false), weight);
+    process_.controls("sets a weight").loss.set_weight(terms_.find(term, false), weight);
     changed_ = true;
   }
 
@@ -153,20 +148,19 @@ class Training {
   /// the loss. It is not saved, so set it in `prepare` before every step.
   void set_rate_factor(double factor) {
     detail::require_non_negative("the factor on the learning rate", factor);
-    stepper_.set_rate_factor(factor);
+    process_.controls("sets a learning rate").stepper.set_rate_factor(factor);
   }
 
   /// As many points as before.
   PINNJET_ONCE void set_points(const std::string& term, const Points& points) {
-    loss_.require_optimizer("a callback that sets points");
-    loss_.set_points(loss_.find(term), points);
+    process_.controls("sets points").loss.set_points(terms_.find(term), points);
     changed_ = true;
   }
 
   /// A factor on each point, until the term's points change.
   void set_point_weights(const std::string& term, const Vector& factors) {
-    loss_.require_optimizer("a callback that sets the weights of points");
-    loss_.set_point_weights(loss_.find(term), factors);
+    process_.controls("sets the weights of points")
+        .loss.set_point_weights(terms_.find(term), factors);
     changed_ = true;
   }
 
@@ -177,7 +171,7 @@ class Training {
   PINNJET_ONCE State save() {
     State state;
     visit(StateVisitor::saving_to(state));
-    changed_ = loss_.absorb() || changed_;
+    changed_ = process_.absorb() || changed_;
     if (!is_unverified()) signatures_.save(state);
     return state;
   }
@@ -192,15 +186,15 @@ class Training {
       } else {
         visit(StateVisitor::loading_from(state));
       }
-      loss_.absorb();
+      process_.absorb();
       if (detail::ResidualSignatures::are_in(state)) signatures_.require_same(state);
     } catch (...) {
       visit(StateVisitor::loading_from(before));
-      loss_.absorb();
+      process_.absorb();
       throw;
     }
     unverified_step_ = detail::ResidualSignatures::are_in(state) ? -1 : step_;
-    if (is_unverified()) loss_.forget_estimate();
+    if (is_unverified()) process_.forget_estimate();
     changed_ = restored_ = true;
   }
 
@@ -211,30 +205,28 @@ class Training {
   friend void detail::charge(Training& training, double seconds);
   friend void detail::conclude(Training& training, Stop reason, std::string message);
 
-  Training(detail::LossBase& loss, detail::Stepper& stepper, const TrainOptions& options)
-      : loss_(loss), stepper_(stepper), options_(options) {}
+  Training(detail::Process& process, const TrainOptions& options)
+      : process_(process), options_(options) {}
 
   const detail::TermPoints& sampled(const std::string& term) const {
-    return loss_.points(loss_.find(term));
+    return terms_.points(terms_.find(term));
   }
 
   /// Whether the parameters are still those of a saved state that does not record its equations.
   bool is_unverified() const { return step_ == unverified_step_; }
 
   PINNJET_ONCE void visit(const StateVisitor& visitor) {
-    loss_.visit(visitor);
-    visitor.expect("optimizer", stepper_.name());
-    stepper_.visit(visitor.within("optimizer"));
+    process_.visit(visitor);
     visitor.scalar("step", step_);
     detail::require_at_least("the saved step", step_, 0);
     visitor.scalar("seconds", seconds_);
     for (const auto& kept : kept_) kept(visitor.within("callbacks"));
   }
 
-  detail::LossBase& loss_;
-  detail::Stepper& stepper_;
+  detail::Process& process_;
+  detail::TermSet& terms_ = process_.terms();
   TrainOptions options_;
-  detail::ResidualSignatures signatures_{loss_};
+  detail::ResidualSignatures signatures_{terms_};
   Index unverified_step_ = -1;
   Index step_ = 0;
   double seconds_ = 0;

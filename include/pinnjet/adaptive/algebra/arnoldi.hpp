@@ -3,7 +3,7 @@
 // eigenvalue is found once for each of its vectors.
 #pragma once
 
-#include <pinnjet/adaptive/algebra/dense.hpp>
+#include <pinnjet/adaptive/algebra/vectors.hpp>
 #include <pinnjet/core/matrix.hpp>
 
 #include <Eigen/Eigenvalues>

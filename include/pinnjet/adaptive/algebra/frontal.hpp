@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
@@ -67,7 +66,7 @@ class Frontal {
   void factor(const Workers& workers, const std::function<void(int, int, const AddRows&)>& rows) {
     std::vector<Dense> scratch(workers.count());
     for (const Level& level : levels_) {
-      const auto work = [&](int worker, int n, const Workers* helpers) {
+      const auto work = [&](int worker, int n, const Share& helpers) {
         Front& front = fronts_[n];
         Dense& f = scratch[worker];
         f.reshape(front.size, front.size);
@@ -84,13 +83,14 @@ class Frontal {
         finish(front, f, helpers);
       };
       const bool is_few = std::ssize(level.nodes) < 2 * workers.count() - 1;
-      if (level.largest > (is_few ? 500 : slow_front) && &level != &levels_[0]) {
-        for (const int n : level.nodes) work(0, n, &workers);
+      if (level.largest > (is_few ? shared_front : slow_front) && &level != &levels_[0]) {
+        for (const int n : level.nodes)
+          work(0, n, [&](Index jobs, const auto& job) { workers.share(jobs, job); });
       } else {
         workers.share(
             std::ssize(level.nodes),
-            [&](int worker, Index job) { work(worker, level.nodes[job], nullptr); },
-            level.entries > 1e4);
+            [&](int worker, Index job) { work(worker, level.nodes[job], {}); },
+            level.entries > parallel_factor);
       }
     }
   }
@@ -100,12 +100,12 @@ class Frontal {
     for (const Level& level : levels_) {
       workers.share(
           std::ssize(level.nodes), [&](int, Index job) { ascend(level.nodes[job], x); },
-          level.entries > 5e4);
+          level.entries > parallel_solve);
     }
     for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
       workers.share(
           std::ssize(level->nodes), [&](int, Index job) { descend(level->nodes[job], x); },
-          level->entries > 5e4);
+          level->entries > parallel_solve);
     }
   }
 
@@ -113,7 +113,10 @@ class Frontal {
   /// Relative to the diagonal. It is about what rounding takes from a pivot.
   static constexpr double damping = 4e-15;
   static constexpr double solves_cost = 600;  // for an entry of the factor: they wait for memory
-  static constexpr Index slow_front = 2000;   // too large to be done between two looks at the clock
+  static constexpr double parallel_factor = 1e4,
+                          parallel_solve = 5e4;  // entries that repay threads
+  static constexpr Index shared_front = 500;     // large enough for all threads to work on
+  static constexpr Index slow_front = 2000;  // too large to be done between two looks at the clock
 
   /// Consecutive variables of a front, and where they are in its parent's.
   struct Span {
@@ -155,6 +158,7 @@ class Frontal {
     return n;
   }
 
+  /// Finds the variables of one front, given those that each tile touches.
   void lay_out(int n, const std::vector<std::vector<int>>& touched) {
     const Tree::Node& node = tree_.nodes()[n];
     Front& front = fronts_[n];
@@ -208,6 +212,7 @@ class Frontal {
     return position(front, static_cast<int>(pattern_.links.size()) - 1);
   }
 
+  /// Adds the normal equations of some rows to a leaf's front.
   void add(const Front& front, const Dense& f, const RowBlock& block) const {
     const Block<double>& a = block.own;
     add_gram(1, a, f[block.first] + block.first, f.stride());
@@ -241,7 +246,8 @@ class Frontal {
     for (Index r = 0; r < a.rows; ++r) f[row + r][column + r] = -1;
   }
 
-  /// A box that a boundary cuts has modes that no row sees.
+  /// A box that a boundary cuts has modes that no row sees. A link gets a shift from each side, so
+  /// less from one. A pivot far below its shift is rounding, and its variable is held at zero.
   static void damp(Front& front, const Dense& f, Index own) {
     for (Index i = 0; i < front.size; ++i) {
       const double shift = damping * f[i][i] * (i < own ? 1 : 0.25);
@@ -250,6 +256,7 @@ class Frontal {
     }
   }
 
+  /// Adds a child's Schur complement to its parent's front.
   void extend(Front& front, const Dense& f, Front& child) const {
     for (std::size_t s = child.passed; s < child.spans.size(); ++s) {
       const Span& rows = child.spans[s];
@@ -268,10 +275,10 @@ class Frontal {
     child.complement = {};
   }
 
-  static void finish(Front& front, const Dense& f, const Workers* workers) {
+  static void finish(Front& front, const Dense& f, const Share& helpers) {
     front.inverses.resize(front.count);
     if (front.count > 0)
-      eliminate(f, front.count, front.least.data(), front.inverses.data(), workers);
+      eliminate(f, front.count, front.least.data(), front.inverses.data(), helpers);
     front.factor.assign(f, 0, front.count);
     front.complement.assign(f, front.count, front.size);
   }
@@ -307,28 +314,12 @@ class Frontal {
     const auto gather = [](double* from, double* to, Index k) { add_multiple(1, from, to, k); };
     for_own(n, x, gather);
     for_children(n, gather);
-    double* const y = front.work.data();
-    for (Index first = 0; first < front.count; first += grain) {
-      for (Index i = first; i < first + grain; ++i) {
-        const double* const row = front.factor[i];
-        y[i] *= front.inverses[i];
-        for (Index j = i + 1; j < first + grain; ++j) y[j] -= row[j] * y[i];
-      }
-      add_transposed_product(-1.0, front.factor.right_of(first), y + first, y + first + grain);
-    }
+    substitute_forward(front.factor, front.count, front.inverses.data(), front.work.data());
   }
 
   void descend(int n, Numbers& x) {
     Front& front = fronts_[n];
-    double* const y = front.work.data();
-    for (Index first = front.count - grain; first >= 0; first -= grain) {
-      add_product(-1.0, front.factor.right_of(first), y + first + grain, y + first);
-      for (Index i = first + grain; i-- > first;) {
-        const double* const row = front.factor[i];
-        for (Index j = first + grain; --j > i;) y[i] -= row[j] * y[j];
-        y[i] *= front.inverses[i];
-      }
-    }
+    substitute_back(front.factor, front.count, front.inverses.data(), front.work.data());
     const auto scatter = [](double* to, double* from, Index k) { std::copy_n(from, k, to); };
     for_own(n, x, scatter);
     for_children(n, scatter);

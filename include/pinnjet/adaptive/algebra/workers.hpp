@@ -1,6 +1,7 @@
 // The threads and the clock of one call of the adaptive solver.
 #pragma once
 
+#include <pinnjet/adaptive/thresholds.hpp>
 #include <pinnjet/backend/cpu/cpu.hpp>
 #include <pinnjet/core/deadline.hpp>
 #include <pinnjet/core/interrupt.hpp>
@@ -14,6 +15,7 @@
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double tiny = 1e-300;  // keeps a divisor or a logarithm's argument above zero
 
 /// Thrown from within a fit when its time is up, or on an interrupt.
 /// Whoever set the deadline catches it.
@@ -30,13 +32,17 @@ class Workers {
 
   double deadline = infinity;  // on the clock of `elapsed`
 
+  /// A march tells this the time that it has reached, and the share of the span that it has
+  /// crossed.
+  std::function<void(double now, double share)> on_march = [](double, double) {};
+
   const Cpu& cpu() const { return cpu_; }
   int count() const { return cpu_.workers(); }
 
   double elapsed() const { return clock_.seconds(); }
 
-  /// While it lives, time is booked to an activity. Another may interrupt that, unless it is one
-  /// from `estimate` on, which take in all that they call.
+  /// While it lives, time is booked to an activity. An inner booking takes over, except within the
+  /// estimate and the scan, whose times include all that they call.
   class [[nodiscard]] Booking {
    public:
     Booking(const Workers& workers, Activity activity)
@@ -63,11 +69,12 @@ class Workers {
   /// Calls work(worker, job) for each job. Whoever is free takes the next one, so no result may
   /// depend on the worker. Jobs too small to repay waking the threads stay on this one.
   void share(Index jobs, const std::function<void(int, Index)>& work, bool large = true) const {
+    constexpr Index many = 64, between_looks = 8;  // jobs, that a look at the clock would slow
     if (is_late()) throw OutOfTime{};
     std::atomic<Index> next = 0;
     const auto take = [&](int worker) {
       for (Index job = next++; job < jobs; job = next++) {
-        if ((jobs < 64 ? large : job % 8 == 7) && is_late()) throw OutOfTime{};
+        if ((jobs < many ? large : (job + 1) % between_looks == 0) && is_late()) throw OutOfTime{};
         work(worker, job);
       }
     };

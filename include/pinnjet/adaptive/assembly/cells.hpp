@@ -24,6 +24,7 @@ inline double thinnest(const Structure& structure, int axis) {
 inline std::vector<Tile> around_features(const Structure& structure, const std::vector<Tile>& tiles,
                                          bool may_grade = true) {
   const bool grades = may_grade && structure.dimension == 3 && structure.time < 0;
+  // About as many as a fit can take in a few seconds.
   const std::size_t most =
       tiles.size() + std::array{4000, 600, grades ? 500 : 200}[structure.dimension - 1];
   std::vector<Tile> done, left(tiles.rbegin(), tiles.rend());
@@ -73,19 +74,18 @@ inline std::optional<Place> least_widths(const PiecewiseField& field, const Boun
 /// sliver of the whole tile there would be too few nodes, and the modes would be nearly dependent.
 inline Bounds close_around(const LocatedTerm& term, const Bounds& tile, const Bounds& surface,
                            int dimension) {
-  const int side = dimension == 2 ? 13 : 9;
+  const int side = dimension == 2 ? 13 : 9;  // of a lattice that finds the inside
+  constexpr int rounds = 3;                  // each on the box that the last one found
+  constexpr double inside = 1 - 1e-6, least_margins = 200;  // the second of the tile
   Bounds around = tile;
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     Bounds found = surface;
     for (int n = 0, all = static_cast<int>(std::pow(side, dimension)); n < all; ++n) {
-      Place x{};
-      for (int a = 0, rest = n; a < dimension; ++a, rest /= side) {
-        x[a] = around.at(a, (1 - 1e-6) * (2.0 * (rest % side) / (side - 1) - 1));
-      }
+      const Place x = around.lattice_point(n, side, dimension, inside);
       if (!found.holds(x) && term.holds(x)) found.include(x);
     }
     for (int a = 0; a < dimension; ++a) {
-      const double margin = std::max(around.width(a) / (2 * side), tile.width(a) / 200);
+      const double margin = std::max(around.width(a) / (2 * side), tile.width(a) / least_margins);
       found.lower[a] -= margin;
       found.upper[a] += margin;
     }
@@ -96,15 +96,17 @@ inline Bounds close_around(const LocatedTerm& term, const Bounds& tile, const Bo
   return around;
 }
 
-/// What the region of an equation takes of each cell.
+/// What the region of an equation takes of each cell. A walk over its surface finds the cut ones.
 inline std::vector<Part> parts_of(const Structure& structure, const LocatedTerm& term,
                                   const PiecewiseField& field) {
+  constexpr double on_face = 1 - 1e-9;                        // in a tile's own coordinate
+  const double density = structure.dimension == 2 ? 48 : 12;  // across a tile: more than its nodes
   std::vector<Part> parts(field.size());
   const auto mark = [&](const QuadraturePatch::Spot& spot, double /*measure*/) {
     field.tree.touching({spot.x, spot.x}, [&](int k) {
       const Bounds& tile = field.cells[k].tile.bounds;
       for (int a = 0; a < structure.dimension; ++a) {
-        if (std::abs(tile.xi(a, spot.x[a])) > 1 - 1e-9) return;
+        if (std::abs(tile.xi(a, spot.x[a])) > on_face) return;
       }
       parts[k].is_cut = true;
       parts[k].bounds.include(spot.x);
@@ -117,8 +119,8 @@ inline std::vector<Part> parts_of(const Structure& structure, const LocatedTerm&
       between_tiles = between_tiles || (plane.width(a) == 0 && structure.is_cut(a, plane.lower[a]));
     }
     if (between_tiles) continue;
-    patch.walk({[&](const Bounds& region) { return least_widths(field, region); },
-                structure.dimension == 2 ? 48.0 : 12.0, 0, mark});
+    patch.walk(
+        {[&](const Bounds& region) { return least_widths(field, region); }, density, 0, mark});
   }
   for (int k = 0; k < field.size(); ++k) {
     const Bounds& tile = field.cells[k].tile.bounds;

@@ -10,6 +10,7 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
+/// The points are a grid's nodes where they can be, since the modes are then applied axis by axis.
 struct Group {
   const LocatedTerm* term;
   std::vector<int> cells;  // that each slot reads
@@ -49,8 +50,8 @@ class Collocation {
       }
       const double nodes = field_.basis->plain.size();
       patch.walk({[&](const Bounds& region) { return widths_for(term, region); },
-                  (term.is_integral() ? 2 : 1.4) * nodes,
-                  term.is_integral() ? std::array{0, 36, 14, 4}[patch.parameters()] : 0,
+                  (term.is_integral() ? for_integrals : for_residuals) * nodes,
+                  term.is_integral() ? sharpenings[patch.parameters()] : 0,
                   [&](const QuadraturePatch::Spot& spot, double measure) {
                     points.push_back(spot.x);
                     normals.push_back(spot.normal);
@@ -64,11 +65,9 @@ class Collocation {
   /// Those of the given points that lie within the mesh.
   void scatter(const LocatedTerm& term, const Points& given) {
     const std::size_t first = groups.size();
-    std::vector<Place> points, normals(given.size());
-    for (Index i = 0; i < given.size(); ++i) {
-      points.push_back(row_of(given.coordinates, i));
-      if (given.normals.size() > 0) normals[i] = row_of(given.normals, i);
-    }
+    const std::vector<Place> points = places_of(given.coordinates);
+    std::vector<Place> normals = places_of(given.normals);
+    normals.resize(points.size());
     const Numbers measures(points.size(), 1 / static_cast<double>(points.size()));
     const std::vector<Index> order = sort_by_cell(term, points, normals, measures);
     tabulate(term, first, given.data.size() > 0 ? given.select(order).data : Matrix());
@@ -91,12 +90,18 @@ class Collocation {
   }
 
  private:
+  // A walk's points for each node of a cell, since a curve may cross that aslant.
+  static constexpr double for_residuals = 1.4, for_integrals = 2;
+  // Halvings towards a cut in an integral, by the patch's dimension, for some thousand pieces.
+  static constexpr std::array sharpenings{0, 36, 14, 4};
+
   using Finder = std::function<QuadraturePatch::Spot(const Place&)>;
 
   /// Just beyond rounding, and within the smallest cell.
   Place nudged(Place x, const Place& direction, double sign) const {
+    constexpr double nudge = 1e-14;
     for (int a = 0; a < structure_.dimension; ++a) {
-      x[a] += sign * direction[a] * (2e-14 * std::abs(x[a]) + 1e-14 * field_.bounds().width(a));
+      x[a] += sign * direction[a] * (2 * nudge * std::abs(x[a]) + nudge * field_.bounds().width(a));
     }
     return x;
   }
@@ -127,6 +132,8 @@ class Collocation {
     return field_.starts[cell + 1] - field_.starts[cell] == structure_.outputs * field_.basis->size;
   }
 
+  /// A grid on a box or a face in one cell, less what `find` rejects. A cut one gets the `fine`
+  /// rule.
   void add_grid(const LocatedTerm& term, const Bounds& piece, int cell, bool fine,
                 const Finder& find) {
     if (piece.is_empty()) return;
@@ -166,6 +173,7 @@ class Collocation {
     }
   }
 
+  /// A flat patch along the axes gets a grid in each cell that it passes through.
   void cover_aligned(const LocatedTerm& term, const QuadraturePatch& patch) {
     const Bounds within = patch.bounds() & field_.bounds();
     if (within.is_empty() || !overlaps(patch.bounds(), field_.bounds())) return;
@@ -190,7 +198,7 @@ class Collocation {
     const Bounds both = piece & tile;
     for (int a = 0; a < structure_.dimension; ++a) {
       const double slack = tile.slack(a);
-      if (both.width(a) <= (piece.width(a) > 0 ? slack : -slack - 1e-300)) return false;
+      if (both.width(a) <= (piece.width(a) > 0 ? slack : -slack - tiny)) return false;
     }
     return true;
   }
@@ -213,7 +221,7 @@ class Collocation {
   void divide(const Bounds& piece, std::vector<Bounds> tiles, std::vector<Bounds>& result) const {
     std::erase_if(tiles, [&](const Bounds& tile) { return !overlaps(piece, tile); });
     if (tiles.empty()) return;
-    // An edge of the widest tile crosses the fewest others.
+    // An edge of the widest tile crosses the fewest others. Nearness to the middle breaks a tie.
     std::tuple best{0.0, 0, 0.0};
     for (const Bounds& tile : tiles) {
       for (int a = 0; a < structure_.dimension; ++a) {

@@ -39,15 +39,15 @@ class FaceCoupling {
           indices_.push_back(index);
         }
       }
-      std::stable_sort(indices_.begin(), indices_.end(), [](const Orders& p, const Orders& q) {
-        return degree_of(p) < degree_of(q);
-      });
+      std::stable_sort(indices_.begin(), indices_.end(),
+                       [](const Orders& p, const Orders& q) { return total_of(p) < total_of(q); });
       return;
     }
+    constexpr double inset = 1e-7;  // of a cell: from the face to a point clearly on one side of it
     if (basis.dimension == 2) face_.rule = &basis.fine;
     face_.for_each([&](int position, Place x, double weight) {
       for (const Bounds* frame : {&a.frame, &b.frame}) {
-        x[axis] = plane + 1e-7 * (frame->middle(axis) - plane);
+        x[axis] = plane + inset * (frame->middle(axis) - plane);
         if (!structure.holds(output, x)) return;
       }
       indices_.push_back(face_.index(position));
@@ -60,20 +60,16 @@ class FaceCoupling {
   int output;
   double factor = 1;  // the weight in the sum of squares, over the output's size
 
-  /// One side's rows, by all that they depend on.
+  /// A cache of one side's rows, whose key is all that they depend on.
   using Known = std::map<Numbers, std::shared_ptr<Dense>>;
 
   Index count() const { return order_ * std::ssize(indices_); }
 
-  /// Of the first rows, which are those of low degree on a whole face. A thin cell passes every
-  /// mode on to the next, so there it is all of them.
-  Index coarse_count(const PiecewiseField& field) const {
+  /// How many of its first rows a coarse factor takes: on a whole face, the modes of low degree.
+  Index coarse_count() const {
     constexpr int low_degree = 2;
-    constexpr double thin = 3;
-    const double depth = thinner_tile(field).width(axis_);
-    const auto [x, y, z] = face_.bounds.widths();
-    if (!whole_ || thin * depth < std::max({x, y, z})) return count();
-    const auto is_low = [](const Orders& index) { return degree_of(index) <= low_degree; };
+    if (!whole_) return count();
+    const auto is_low = [](const Orders& index) { return total_of(index) <= low_degree; };
     return order_ * std::count_if(indices_.begin(), indices_.end(), is_low);
   }
 
@@ -125,7 +121,7 @@ class FaceCoupling {
         for (const Orders& index : indices_) {
           basis.clear(lines);
           for (std::size_t r = 0; r < basis.strands.size(); ++r) {
-            double product = scale * (whole_ ? weight_of(n, degree_of(index)) : 1);
+            double product = scale * (whole_ ? weight_of(n, total_of(index)) : 1);
             for (int k = 0; k < last; ++k)
               product *= along[k][index[k]].at[basis.strands[r].index[k]];
             lines[r].add(product, along[last][index[last]]);
@@ -147,8 +143,6 @@ class FaceCoupling {
   }
 
  private:
-  static int degree_of(const Orders& index) { return index[0] + index[1] + index[2]; }
-
   Index row_of(int derivative, Index test) const {
     return whole_ ? test * order_ + derivative : derivative * std::ssize(indices_) + test;
   }
@@ -156,17 +150,19 @@ class FaceCoupling {
   /// Of the row for one mode of the jump of the n-th derivative. A plate's shear force has a second
   /// derivative along the face in it, so a slight ripple in the jump of the slope is a large load.
   double weight_of(int n, int degree) const {
-    const double ripple = has_shear_ && n + 3 == order_ ? 10 * std::pow(degree, 2.5) : 0;
+    constexpr double first = 10, power = 2.5;  // as that derivative grows with the degree
+    const double ripple = has_shear_ && n + 3 == order_ ? first * std::pow(degree, power) : 0;
     return 1 + emphasis(degree, strictness_) + ripple;
   }
 
-  /// By the tiles: what jumps across the face of a sliver is lost to its neighbour all the same.
+  /// A jump is measured in the modes of this. It is a tile and not a frame, since the steep modes
+  /// of a sliver would hide a jump that matters to its neighbour.
   const Bounds& thinner_tile(const PiecewiseField& field) const {
     const Bounds &p = field.cells[cells[0]].tile.bounds, &q = field.cells[cells[1]].tile.bounds;
     return p.width(axis_) < q.width(axis_) ? p : q;
   }
 
-  /// Stretches the rows of a cut face along their low moments.
+  /// Gives the low moments of the jump on a cut face their weight, as in moments.hpp.
   void emphasise() {
     const Index size = std::ssize(points_);
     for (const Numbers& moment : moments_of(points_, measures_, strictness_)) {

@@ -1,4 +1,4 @@
-// Rows that make a smooth residual dear.
+// Rows that penalise a residual's low moments.
 //
 // Equilibration suits a typical mode. A smooth residual of the same size changes the solution far
 // more, and far from where it is, yet plain least squares takes it on gladly to be rid of a little
@@ -14,7 +14,8 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-/// The weight of a moment of that degree. `strictness` is a further factor on the mean.
+/// The weight of a moment of that degree: about how much further it moves a solution than a typical
+/// mode of the residual does. `strictness` is a further factor on the mean.
 inline double emphasis(int degree, double strictness) {
   return std::array{100 * strictness, 40 * std::sqrt(strictness), 16.0, 0.0}[std::min(degree, 3)];
 }
@@ -23,6 +24,7 @@ inline double emphasis(int degree, double strictness) {
 /// are weighted by the roots of `measures`. The rows are orthogonal, and as long as their emphasis.
 inline std::vector<Numbers> moments_of(std::span<const Place> points, const Numbers& measures,
                                        double strictness) {
+  constexpr double dependent = 1e-8;  // of a row's square, that is left after Gram and Schmidt
   Bounds bounds;
   for (const Place& x : points) bounds.include(x);
   const Index size = std::ssize(points);
@@ -36,7 +38,7 @@ inline std::vector<Numbers> moments_of(std::span<const Place> points, const Numb
     for (const Numbers& other : rows)
       add_multiple(-dot(row, other), other.data(), row.data(), size);
     const double left = dot(row, row);
-    if (left <= 1e-8 * before) return false;
+    if (left <= dependent * before) return false;
     for (double& entry : rows.emplace_back(std::move(row))) entry *= 1 / std::sqrt(left);
     return true;
   };

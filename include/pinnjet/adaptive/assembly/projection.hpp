@@ -17,10 +17,11 @@ class Projection {
  public:
   /// For rows on a whole grid. The jets are frozen at their means for the weights `x`.
   Projection(const Rows& rows, const Numbers& x, const Structure& structure, Index first_unknown)
-      : rows_(rows), term_(*rows.term), grid_(*rows.grid), inputs_(rows.mean_inputs(x)) {
-    for (const Index k : term_.unknowns)
-      unknowns_.push_back(structure.maps[k](x[first_unknown + k]));
-  }
+      : rows_(rows),
+        term_(*rows.term),
+        grid_(*rows.grid),
+        inputs_(rows.mean_inputs(x)),
+        unknowns_(term_.unknowns_at(structure.maps, x.data() + first_unknown)) {}
 
   /// Whether the nodes of the rows are too few for their data.
   static bool is_needed(const Rows& rows, const Features& features) {
@@ -52,7 +53,7 @@ class Projection {
       partition.overlapping(grid_.bounds, [&](const Partition::Node& leaf, const Bounds& part) {
         is_covered = true;
         add_nodes(part, leaf.degrees);
-        if (std::ssize(points_) < batch) return;
+        if (std::ssize(points_) < points_at_once) return;
         if (workers.is_late()) throw OutOfTime{};
         integrate();
       });
@@ -70,7 +71,8 @@ class Projection {
   }
 
  private:
-  static constexpr Index batch = 4096;
+  static constexpr int degree_in_space = 12;     // of the data at most, since its cube is the cost
+  static constexpr Index points_at_once = 4096;  // between two looks at the clock
 
   /// For each axis, a row for each node of a leaf's rule: its share in each node of the cell.
   using Shares = std::array<Numbers, max_dimension>;
@@ -93,7 +95,7 @@ class Projection {
       const double ratio = part.width(a) / grid_.bounds.width(a);
       const int of_modes =
           std::min(own.size(), 3 + static_cast<int>(3 * own.size() * std::sqrt(ratio)));
-      const int of_data = std::min(degrees[a], grid_.dimension == 3 ? 12 : degrees[a]);
+      const int of_data = grid_.dimension == 3 ? std::min(degrees[a], degree_in_space) : degrees[a];
       const Quadrature& rule = walk_rule((of_modes + of_data) / 2 + 1 + own.size() % 2);
       shares[a].resize(rule.size() * own.size());
       for (int q = 0; q < rule.size(); ++q) {
@@ -126,16 +128,10 @@ class Projection {
                                      rows_.normals.empty() ? Place{} : rows_.normals[0]);
     const Matrix table = term_.tabulate(
         {matrix_of(points, grid_.dimension), matrix_of(normals, term_.rows.normals)});
-    Numbers inputs, residuals(term_.count * count), slopes(residuals.size() * term_.seeds()), all;
+    Numbers inputs, all;
     for (const double input : inputs_) inputs.insert(inputs.end(), count, input);
-    double record[record_size] = {};
-    term_.call({{table.data(), table.cols(), count, 1, count},
-                term_.rows,
-                inputs.data(),
-                unknowns_.data(),
-                residuals.data(),
-                slopes.data(),
-                record});
+    const auto [residuals, slopes, record, batch] =
+        term_.linearised(table, term_.rows, inputs, unknowns_);
     for (int e = 0; e < term_.count; ++e) {
       all.insert(all.end(), residuals.begin() + e * count, residuals.begin() + (e + 1) * count);
       for (int slot = 0; slot < term_.slots; ++slot) {

@@ -8,7 +8,6 @@
 #include <pinnjet/adaptive/assembly/rows.hpp>
 
 #include <span>
-#include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
@@ -49,9 +48,9 @@ struct Regularisation {
         rows.factors[i] *= deviation;
       if (rows.term->kind != LocatedTerm::prior) continue;
       const double share = field.cells[rows.cells[0]].frame.share_of(field.bounds());
-      // The typical mode of the whole domain makes a prior's residual about 6 to its order.
-      const double weight =
-          smoothing * data_weight * total / sizes[rows.term->outputs[0]] / std::pow(6, prior_order);
+      // It is relative to what a typical mode of the whole domain makes of the prior.
+      const double weight = smoothing * data_weight * total / sizes[rows.term->outputs[0]] /
+                            std::pow(threshold::typical_radians, prior_order);
       for (Index i = 0; i < rows.count(); ++i) {
         rows.factors[i] = weight * std::sqrt(share * rows.measures[i % rows.size()]);
       }

@@ -15,16 +15,17 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-/// The size of a derivative of a typical mode of size 1: one of three radians over half a box.
+/// The size of a derivative of a typical mode of size 1.
 inline double gain(const Bounds& frame, const Orders& orders) {
   double product = 1;
   for (int a = 0; a < max_dimension; ++a) {
-    for (int n = 0; n < orders[a]; ++n) product *= 6 / frame.width(a);
+    for (int n = 0; n < orders[a]; ++n) product *= threshold::typical_radians / frame.width(a);
   }
   return product;
 }
 
-/// Arrays over rows go by equation, with the points fastest.
+/// Arrays over rows go by equation, with the points fastest. `Equations` in pde/equations.hpp says
+/// what slots, inputs and seeds are.
 class Rows : public Group {
  public:
   Rows(Group group, const PiecewiseField& field) : Group(std::move(group)), field_(&field) {
@@ -80,8 +81,7 @@ class Rows : public Group {
   bool linearise(const Numbers& x, const std::vector<UnknownMap>& maps) {
     Numbers inputs(term->inputs() * size());
     gather(x, inputs, false);
-    std::vector<Pair<double>> unknowns;
-    for (const Index k : term->unknowns) unknowns.push_back(maps[k](x[field_->starts.back() + k]));
+    const auto unknowns = term->unknowns_at(maps, x.data() + field_->starts.back());
     double record[record_size] = {};
     term->call({{column(0), table->cols(), size(), 1, table->rows()},
                 term->rows,
@@ -139,8 +139,9 @@ class Rows : public Group {
                           sizes);
       }
       // Where an operator vanishes at a point, its neighbours say how large it is.
+      constexpr double of_mean = 1e-6;
       const double floor =
-          1e-6 * std::accumulate(sizes, sizes + size(), 0.0) / static_cast<double>(size());
+          of_mean * std::accumulate(sizes, sizes + size(), 0.0) / static_cast<double>(size());
       for (Index p = 0, row = e * size(); p < size(); ++p, ++row) {
         const double own = floor > 0 ? std::sqrt(sizes[p] + floor) : std::abs(residuals[row]);
         const double given = term->weight(e) * point_weights[p];
@@ -207,10 +208,9 @@ class Rows : public Group {
   /// The columns of a cell, counted from its first, that an equation's rows reach.
   std::pair<Index, Index> reach(int cell, int e) const {
     std::pair<Index, Index> range{field_->starts[cell + 1] - field_->starts[cell], 0};
-    const int components = static_cast<int>(term->components.size());
     for (int input = 0; input < term->inputs(); ++input) {
-      if (cells[input / components] != cell || !is_active(e, input)) continue;
-      const Index at = offset(input / components) - field_->starts[cell];
+      if (cells[term->slot_of(input)] != cell || !is_active(e, input)) continue;
+      const Index at = offset(term->slot_of(input)) - field_->starts[cell];
       range = {std::min(range.first, at), std::max(range.second, at + basis().size)};
     }
     return range.first < range.second ? range : std::pair<Index, Index>{0, 0};
@@ -307,6 +307,7 @@ class Rows : public Group {
     return product;
   }
 
+  /// Multiplies by the components of the normal that go with a derivative.
   void turn(const Derivative& derivative, Numbers& values) const {
     if (derivative.normals.empty()) return;
     for (Index p = 0; p < size(); ++p) values[p] *= along_normal(derivative, p);

@@ -3,7 +3,6 @@
 
 #include <pinnjet/adaptive/assembly/rows.hpp>
 
-#include <map>
 #include <span>
 #include <vector>
 
@@ -17,7 +16,7 @@ inline void for_each_value(const PiecewiseField& field, std::span<const Rows> gr
   Numbers values;
   for (const Rows& rows : groups) {
     const LocatedTerm& term = *rows.term;
-    for (int slot = 0; term.is_equation() && slot < term.slots / term.rows.members; ++slot) {
+    for (int slot = 0; term.is_equation() && slot < term.slots_of_member(); ++slot) {
       values.resize(rows.size());
       field.basis->unpack(&v[rows.offset(slot)], lines);
       rows.nodes(slot).evaluate(lines, {}, values.data());
@@ -26,27 +25,40 @@ inline void for_each_value(const PiecewiseField& field, std::span<const Rows> gr
   }
 }
 
-/// For each output, the integrals of a function, its magnitude, its square and 1, over the volume
+/// The mass matrix times `v`. `weight(rows, slot)` is the factor on one cell and output.
+inline Numbers mass_times(const PiecewiseField& field, std::span<const Rows> groups,
+                          const Numbers& v, const std::function<double(const Rows&, int)>& weight) {
+  Numbers load(v.size());
+  Lines lines;
+  for_each_value(field, groups, v, [&](const Rows& rows, int slot, Numbers& values) {
+    const double factor = weight(rows, slot);
+    for (Index p = 0; p < rows.size(); ++p) values[p] *= factor * rows.measures[p];
+    field.basis->clear(lines);
+    rows.nodes(slot).add_transposed(values.data(), {}, lines);
+    field.basis->add_packed(lines, &load[rows.offset(slot)]);
+  });
+  return load;
+}
+
+/// For each output, the integrals of a function, its square and 1, over the volume
 /// of `whole`.
 struct Norms {
-  Numbers sums, magnitudes, squares, volumes;
+  Numbers sums, squares, volumes;
 
-  explicit Norms(int outputs)
-      : sums(outputs), magnitudes(outputs), squares(outputs), volumes(outputs) {}
+  explicit Norms(int outputs) : sums(outputs), squares(outputs), volumes(outputs) {}
 
-  /// Without a `whole`, every cell counts alike.
-  void add(const PiecewiseField& field, std::span<const Rows> groups, const Numbers& v,
-           const Bounds* whole) {
+  /// Of the function with the weights `v`. Without a `whole`, every cell counts alike.
+  Norms(const PiecewiseField& field, std::span<const Rows> groups, const Numbers& v,
+        const Bounds* whole)
+      : Norms(field.outputs()) {
     for_each_value(field, groups, v, [&](const Rows& rows, int slot, Numbers& values) {
       const double share = whole ? field.cells[rows.cells[slot]].frame.share_of(*whole) : 1;
-      double sum = 0, magnitude = 0, volume = 0;
+      double sum = 0, volume = 0;
       for (Index p = 0; p < rows.size(); ++p) {
-        magnitude += rows.measures[p] * std::abs(values[p]);
         sum += rows.measures[p] * values[p] * values[p];
         volume += rows.measures[p];
       }
       sums[rows.term->outputs[slot]] += share * dot(rows.measures, values);
-      magnitudes[rows.term->outputs[slot]] += share * magnitude;
       squares[rows.term->outputs[slot]] += share * sum;
       volumes[rows.term->outputs[slot]] += share * volume;
     });
@@ -54,7 +66,6 @@ struct Norms {
 
   void operator+=(const Norms& other) {
     add_multiple(1, other.sums.data(), sums.data(), std::ssize(sums));
-    add_multiple(1, other.magnitudes.data(), magnitudes.data(), std::ssize(magnitudes));
     add_multiple(1, other.squares.data(), squares.data(), std::ssize(squares));
     add_multiple(1, other.volumes.data(), volumes.data(), std::ssize(volumes));
   }
@@ -63,15 +74,11 @@ struct Norms {
     return volumes[output] > 0 ? std::sqrt(squares[output] / volumes[output]) : 0;
   }
 
-  /// One over the root of the share of the volume that an output fills.
-  double concentration(int output) const {
-    return magnitudes[output] > 0 ? rms(output) * volumes[output] / magnitudes[output] : 0;
-  }
-
-  /// The size of an output's changes. An offset, such as the air's pressure, drives nothing.
+  /// An output's standard deviation. An offset, such as the air's pressure, drives nothing.
   double variation(int output) const {
+    constexpr double flattest = 1e-12;  // of the mean square: less is lost in the difference
     const double size = rms(output), mean = size > 0 ? sums[output] / volumes[output] : 0;
-    return std::sqrt(std::max(size * size - mean * mean, 1e-12 * size * size));
+    return std::sqrt(std::max(size * size - mean * mean, flattest * size * size));
   }
 
   /// The largest of the outputs, each in its own size.
@@ -82,8 +89,8 @@ struct Norms {
   }
 };
 
-/// For each equation of each term, the size of its residual, and of what an output of size 1 that
-/// varies over the whole mesh would add to it.
+/// A dimensional analysis of the equations. For each one it holds the size of its residual, and of
+/// what an output of size 1 that varies over the whole mesh would add to that.
 class Balances {
  public:
   Balances(const PiecewiseField& field, std::span<const Rows> groups) : outputs_(field.outputs()) {

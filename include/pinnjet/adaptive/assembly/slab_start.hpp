@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pinnjet/adaptive/assembly/collocation.hpp>
+#include <pinnjet/adaptive/space/transfer.hpp>
 
 #include <memory>
 #include <vector>
@@ -44,16 +45,8 @@ class SlabStart {
 
   static Matrix table(const PiecewiseField& slab, int output, const Orders& orders,
                       const Points& at) {
-    std::vector<Place> points;
-    std::vector<Index> rows;
-    for (Index i = 0; i < at.size(); ++i) {
-      points.push_back(row_of(at.coordinates, i));
-      rows.push_back(i);
-    }
-    Values values{Matrix::Zero(at.size(), slab.outputs())};
-    slab.evaluate(points, rows, std::span(&orders, 1), values);
     Matrix all = at.coordinates;
-    append_columns(all, values[0].col(output));
+    append_columns(all, values_at(slab, places_of(at.coordinates), orders).col(output));
     append_columns(all, Matrix::Ones(at.size(), 1));
     return all;
   }

@@ -78,16 +78,16 @@ inline double growth_over(const Structure& structure, const PiecewiseField& slab
   int first_equation = 0;
   for (const LocatedTerm& term : structure.terms) {
     if (!term.is_equation()) continue;
-    const int components = static_cast<int>(term.components.size());
     for (const Rows& rows : groups) {
       if (rows.term != &term) continue;
       const double share = slab.cells[rows.cells[0]].frame.share_of(slab.bounds());
       for (int n = 0; n < term.count * term.inputs(); ++n) {
         const int e = n / term.inputs(), input = n % term.inputs();
-        const Orders& orders = term.derivatives[input % components][0].orders;
-        const int output = term.outputs[input / components], order = orders[time];
-        if (!rows.is_active(e, input) || orders[0] + orders[1] + orders[2] != order ||
-            term.components[input % components].is_sum() || order > structure.orders[output][time])
+        const Orders& orders = term.orders_of(input);
+        const int output = term.outputs[term.slot_of(input)], order = orders[time];
+        if (!rows.is_active(e, input) || total_of(orders) != order ||
+            term.components[term.component_of(input)].is_sum() ||
+            order > structure.orders[output][time])
           continue;
         const bool is_rate = firsts[output] + order == firsts[output + 1];
         const Index row = firsts[(first_equation + e) % structure.outputs + 1] - 1;

@@ -5,9 +5,9 @@
 #pragma once
 
 #include <pinnjet/adaptive/fit/probes.hpp>
+#include <pinnjet/adaptive/problem/switches.hpp>
 
 #include <algorithm>
-#include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
@@ -30,38 +30,25 @@ class LastCheck {
   double error() const { return std::max(of_residual * std::sqrt(squares_), lost_in_bands_); }
 
  private:
-  static constexpr double of_residual =
-      0.1;                                 // a rough residual moves the solution less than a mode
-  static constexpr double is_zero = 1e-8;  // of its natural size, an output is rounding
+  static constexpr double of_residual = 0.1;   // a rough one moves the solution less than a mode
   static constexpr double unseen_band = 0.03;  // of a cell: no wider than its nodes are apart
 
   void find_scales(const Start& start) {
     constexpr Index count = 256;
     for (const LocatedTerm& own : structure_.terms) {
       if (!own.is_equation()) continue;
-      std::vector<Place> points;
-      for (Index i = 1; i <= count; ++i)
-        points.push_back(row_of(own.probes.coordinates, own.probes.size() - i));
-      const Matrix values = answer_.at(points);
+      const Matrix values = answer_.at(own.last_probes(count));
       for (const int j : own.outputs)
         scales_[j] =
             std::max(scales_[j], std::sqrt(dot(&values(0, j), &values(0, j), count) / count));
     }
     for (int j = 0; j < structure_.outputs; ++j) {
-      if (!(scales_[j] > is_zero * start.scales[j])) scales_[j] = start.scales[j];
+      if (!(scales_[j] > threshold::zero_output * start.scales[j])) scales_[j] = start.scales[j];
     }
   }
 
   void add(const LocatedTerm& own) {
-    const int time = answer_.time;
-    std::vector<std::vector<Index>> rows(answer_.all.size());
-    for (Index i = 0; i < own.probes.size(); ++i) {
-      const auto slab = std::partition_point(
-          answer_.all.begin(), answer_.all.end() - 1, [&](const auto& earlier) {
-            return earlier->bounds().upper[time] < own.probes.coordinates(i, time);
-          });
-      rows[slab - answer_.all.begin()].push_back(i);
-    }
+    const auto rows = answer_.sort_by_slab(places_of(own.probes.coordinates));
     for (std::size_t s = 0; s < rows.size(); ++s) {
       const PiecewiseField& slab = *answer_.all[s];
       if (own.is_equation() && structure_.dimension > 1) add_bands(own, slab);

@@ -15,11 +15,6 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-/// Thrown early in a pass that would take far too long, with the seconds that it would take.
-struct Overreach {
-  double seconds;
-};
-
 class March {
  public:
   /// `end` is when the pass should be over, on the workers' clock. `before` is the last pass, if
@@ -38,6 +33,7 @@ class March {
   /// `floors` are sizes below which an output's scale need not go.
   Pass run(const Numbers& floors) {
     pass_.is_estimated = true;
+    structure_.read_past_from(&pass_.slabs);
     for (const double goal : {structure_.bounds.lower[time_], structure_.bounds.upper[time_]}) {
       if (goal != structure_.start) sweep(goal, floors);
     }
@@ -48,19 +44,33 @@ class March {
   }
 
  private:
-  static constexpr double free_share = 0.35;  // of a pass's time, for a singular start
+  static constexpr double free_share = 0.35;  // of a pass's time, allowed for a singular start
+  static constexpr double grace = 0.15;       // of it: further behind the clock, refinement stops
+  static constexpr double first_slabs = 8;    // in the span, until more is known
+  // A slab's roughness in time falls about as its length to these powers.
+  static constexpr double smooth_order = 8, singular_order = 2;
+  static constexpr double growth_order = 10;  // above `smooth_order`, to lengthen slabs warily
+  static constexpr double far_above = 100;    // times the tolerance; a singular start is above it
+  // Factors on the length of a rejected slab: enough to gain, and not so much as to overshoot.
+  static constexpr double mildest = 0.8, sharpest = 0.15, sharpest_if_singular = 0.05;
+  static constexpr int most_doubts = 12;  // shortenings that leave a smooth residual
+  // The shortest slab: against the time itself, which rounds, and against what is left.
+  static constexpr double shortest = 1e-11, shortest_at_zero = 1e-40;
+  // Factors on the tolerance after a slab that is behind the clock, and after one that is not.
+  static constexpr double loosening = 4, tightening = 0.5;
 
+  /// Marches from the initial instant to one end of the span. `second` starts the second fit.
   void sweep(double goal, const Numbers& floors) {
     now_ = structure_.start;
     last_.reset();
-    length_ = std::abs(goal - now_) / 8;
+    length_ = std::abs(goal - now_) / first_slabs;
     tiles_ = first_tiles(structure_, between(now_, next_time(goal)));
     if (before_ != nullptr) resume_first_slab(goal);
     Refiner refiner(setting_, tolerance_);
     refiner.floors = floors;
     Troughs troughs(structure_);
     Numbers parted;  // the outputs' sizes when the two fits parted
-    refiner.time_left = [&] { return is_behind(0.15) ? 0 : infinity; };
+    refiner.time_left = [&] { return is_behind(grace) ? 0 : infinity; };
     try {
       for (SlabStart second; now_ != goal;) {
         Fit fit = next_slab(refiner, troughs, goal);
@@ -70,30 +80,35 @@ class March {
           runs_away = runs_away || fit.scales[j] > threshold::runaway * parted[j];
         if (fit.not_finite != nullptr || !fit.converged || runs_away) {
           pass_.not_finite = fit.not_finite;
-          if (!is_behind(0.15)) pass_.stuck_at = now_;
+          if (!is_behind(grace)) pass_.stuck_at = now_;
           break;
         }
         const double then = far_end(*fit.field, goal);
         pass_.estimate.roughest = std::max(pass_.estimate.roughest, refiner.worst_rough(fit));
         const double in_time = refiner.worst(fit, time_);
+        structure_.read_past_from(&seconds_);
         const auto other = pass_.estimate.add(setting_, fit, std::move(second), !last_);
+        if (structure_.past != nullptr) seconds_.all.push_back(other);
+        structure_.read_past_from(&pass_.slabs);
         second = SlabStart(structure_, other, then);
         const double most = troughs.follow(*fit.field, *other, now_, then, refiner);
         pass_.estimate.has_grown = pass_.estimate.has_grown || troughs.has_grown();
-        ends_.accept(*fit.field, now_, then);
+        ends_.accept(now_, then);
         accept(fit.field, then);
+        setting_.workers.on_march(now_,
+                                  std::abs((now_ - structure_.start) / (goal - structure_.start)));
         if (parted.empty() && pass_.estimate.last_distance > threshold::parted)
           parted = refiner.scales;
         refiner.slab_start = SlabStart(structure_, last_, now_);
-        length_ *= std::min(
-            most, std::clamp(std::pow(threshold::slab_margin * refiner.tolerance / in_time, 0.1),
-                             0.8, cautious_ ? 1.0 : threshold::most_lengthening));
+        length_ *=
+            std::min(most, std::clamp(std::pow(threshold::slab_margin * refiner.tolerance / in_time,
+                                               1 / growth_order),
+                                      mildest, cautious_ ? 1.0 : threshold::most_lengthening));
         tiles_ = coarsened(
             structure_, *last_, between(now_, now_), refiner.scales,
             [&](const Bounds& both) { return refiner.tolerance / refiner.importance(both); });
-        if (before_ != nullptr) check_pace();
-        refiner.tolerance = std::clamp((is_behind(0) ? 4 : 0.5) * refiner.tolerance, tolerance_,
-                                       std::max(tolerance_, 0.1));
+        refiner.tolerance = std::clamp((is_behind(0) ? loosening : tightening) * refiner.tolerance,
+                                       tolerance_, std::max(tolerance_, threshold::far_off));
       }
     } catch (const OutOfTime&) {
       pass_.is_hurried = true;
@@ -104,7 +119,7 @@ class March {
     if (now_ != goal) fill(goal);
   }
 
-  /// Shortens the slab until it is resolved in time.
+  /// Fits and refines the next slab, and shortens it until it is resolved in time.
   Fit next_slab(Refiner& refiner, Troughs& troughs, double goal) {
     const Numbers scales = refiner.scales;
     cautious_ = false;
@@ -127,10 +142,10 @@ class March {
         // At a singular start the roughness falls far more slowly than the modes' order says.
         const double rough = refiner.worst(fit, time_);
         const double order = std::log(rejected.rough / rough) / std::log(rejected.length / length_);
-        const bool is_singular = order < 2 && rough > 100 * refiner.tolerance;
-        shrink = std::clamp(
-            std::pow(threshold::slab_margin * refiner.tolerance / rough, is_singular ? 0.5 : 0.125),
-            is_singular ? 0.05 : 0.15, 0.8);
+        const bool is_singular = order < singular_order && rough > far_above * refiner.tolerance;
+        shrink = std::clamp(std::pow(threshold::slab_margin * refiner.tolerance / rough,
+                                     1 / (is_singular ? singular_order : smooth_order)),
+                            is_singular ? sharpest_if_singular : sharpest, mildest);
         rejected = {length_, rough};
       } else if (ends_.passes_switch(*fit.field, now_, far_end(*fit.field, goal))) {
         continue;
@@ -142,9 +157,10 @@ class March {
         if (contradictory_ ||
             refiner.worst(fit, -1) < threshold::smooth_residual * refiner.tolerance)
           return fit;
-        contradictory_ = ++doubts > 12;
+        contradictory_ = ++doubts > most_doubts;
       }
-      if (length_ * shrink < std::max(1e-11 * std::abs(now_), 1e-40 * std::abs(goal - now_)))
+      if (length_ * shrink <
+          std::max(shortest * std::abs(now_), shortest_at_zero * std::abs(goal - now_)))
         return fit;
       if (ending != Refiner::diverged) tiles_ = fit.field->tiles();
       ends_.reject(now_, far_end(*fit.field, goal));
@@ -155,29 +171,16 @@ class March {
 
   double spent() const { return (setting_.workers.elapsed() - began_) / (end_ - began_); }
 
-  /// A tighter pass goes far deeper into a singular instant than the last one did, which says
-  /// nothing of the rest. So the costliest slab of that pass is left out of the forecast.
-  void check_pace() {
-    const auto passed =
-        std::count_if(before_->all.begin(), before_->all.end(),
-                      [&](const auto& old) { return old->bounds().upper[time_] <= now_; });
-    costliest_ = std::max(costliest_, spent() - entered_);
-    if (std::exchange(passed_, passed) != passed) entered_ = spent();
-    const double regular = spent() - std::min(costliest_, free_share);
-    if (regular > std::max(0.08, 1.5 * done_) && done_ > 0.02 && done_ < 0.3)
-      throw Overreach{(end_ - began_) * (spent() - regular + regular / done_)};
-  }
-
-  /// The share of the pass that is done, against the share of its time that is spent. A singular
-  /// start takes long, so the first part of the time is free.
-  bool is_behind(double grace) {
+  /// Whether the share of the time that is spent exceeds the share of the work that is done.
+  bool is_behind(double allowance) {
     const bool behind =
-        spent() > std::min(free_share + grace + (1 - free_share) * done_, 1.0) || end_ <= began_;
+        spent() > std::min(free_share + allowance + (1 - free_share) * done_, 1.0) ||
+        end_ <= began_;
     pass_.is_hurried = pass_.is_hurried || behind;
     return behind;
   }
 
-  /// By the cells that the last pass needed at those times.
+  /// A slab's share of the pass, judged by the cells that the last pass needed at those times.
   double share_of_work(const Bounds& slab) const {
     if (before_ == nullptr) return slab.share_of(structure_.bounds);
     double own = 0, all = 0;
@@ -204,6 +207,7 @@ class March {
     setting_.workers.deadline = deadline;
   }
 
+  /// Begins with the tiles and the length that the last pass found for its first slab.
   void resume_first_slab(double goal) {
     for (const auto& slab : before_->all) {
       const Bounds& bounds = slab->bounds();
@@ -242,7 +246,6 @@ class March {
       for (int j = 0; j < structure_.outputs; ++j)
         std::fill_n(&present(0, j), face.size(), setting_.start.constants[j]);
       if (last_) present = sample(*last_, between(now_, now_, cell.tile.bounds), face);
-      ends_.push_past_switch(present);
       if (guided)
         add_multiple(-1, before_->at(places_of(face)).data(), present.data(), present.size());
       for (int p = 0; p < grid.size(); ++p) {
@@ -265,10 +268,9 @@ class March {
   bool guides_;
   Pass pass_;
   SlabEnds ends_;
+  Slabs seconds_{{}, time_};  // the second fits, if a delay reads them
 
   double now_ = 0, length_ = 0, done_ = 0;
-  std::ptrdiff_t passed_ = 0;           // slabs of the last pass
-  double entered_ = 0, costliest_ = 0;  // what was spent before the present one, and on any one
   std::vector<Tile> tiles_;
   std::shared_ptr<const PiecewiseField> last_;
   bool cautious_ = false;  // the last slab failed at a greater length

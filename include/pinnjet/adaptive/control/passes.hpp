@@ -5,40 +5,36 @@
 // time left, and so also tests it. The best answer so far is always kept whole.
 #pragma once
 
+#include <pinnjet/adaptive/control/galerkin_passes.hpp>
 #include <pinnjet/adaptive/control/last_check.hpp>
 #include <pinnjet/adaptive/control/march.hpp>
-#include <pinnjet/adaptive/control/solver_state.hpp>
+#include <pinnjet/adaptive/control/method.hpp>
 #include <pinnjet/adaptive/control/steady.hpp>
 #include <pinnjet/adaptive/eigenvalues/spectrum.hpp>
-#include <pinnjet/adaptive/fit/earlier.hpp>
 #include <pinnjet/adaptive/problem/feature_search.hpp>
-#include <pinnjet/optim/optimizer.hpp>
+#include <pinnjet/adaptive/problem/leading_jumps.hpp>
 
 #include <optional>
-#include <string>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-struct Request {
-  double tolerance, seconds, memory;
-  bool may_continue;
-  Earlier earlier{};
-};
-
-class Passes {
+class Passes final : public Method {
  public:
+  /// Makes the modes and the first guess, and scans the data.
   PINNJET_COLD Passes(Structure& structure, Workers& workers, const Request& request,
                       const Numbers& thetas)
-      : setting_{structure, workers, {}, {}, {}, request.memory},
-        request_(request),
-        switches_(structure, workers) {
+      : Method(request),
+        setting_{structure, workers, {}, {}, {}, request.memory},
+        switches_(structure, workers),
+        galerkin_(setting_, switches_, doubt) {
     const int d = structure.dimension;
     const int count = threshold::modes[d - 1];
     const int nodes = threshold::nodes[d - 1];
     const Modes modes = gaussian_modes(count);
     setting_.basis = std::make_shared<const Basis>(modes, d, count, nodes);
-    setting_.lesser = std::make_shared<const Basis>(modes, d, count - 2, nodes - 1);
+    setting_.lesser =
+        std::make_shared<const Basis>(modes, d, count - threshold::fewer_modes, nodes - 1);
     PiecewiseField first =
         lay(structure, setting_.basis, first_tiles(structure, structure.bounds), thetas);
     setting_.start = find_start(structure, first, workers);
@@ -62,6 +58,10 @@ class Passes {
     state.exponent = threshold::cost_exponents[d - 1];
     state.inferred = {{.sizes = setting_.start.scales, .noise = Numbers(structure.equations())},
                       {.covariance = Numbers(thetas.size() * thetas.size())}};
+    const LeadingJumps jumps(structure, rough_solution());
+    jumps.refuse_between_terms();
+    doubt = jumps.warning();
+    galerkin_.open(state, rough_solution(), request.tolerance, request_.earlier);
   }
 
   /// Of an eigenvalue problem, roughly, within half of the time.
@@ -69,42 +69,43 @@ class Passes {
     return Spectrum(setting_, guess(), request_.tolerance, limit() / 2).lowest(count);
   }
 
-  SolverState state;
+  const Structure& structure() const override { return setting_.structure; }
+  int time() const override { return setting_.structure.time; }
 
-  /// Why there is no need or no room for another pass; `Stop::running` if there is.
-  Outcome outcome() const {
+  /// An answer from a checkpoint goes on by the method that made it.
+  bool is_galerkin() const override { return galerkin_.continues(state); }
+
+  Outcome outcome() const override {
     const SolverState& s = state;
     if (s.passes == 0) return {};
     if (s.not_finite >= 0 && s.error == infinity && s.stuck_at == infinity)
       return {Stop::stalled, "a residual is not finite"};
-    if (s.is_confirmed && s.whole_error() <= request_.tolerance) {
-      return {Stop::loss_reached, text("the estimated error, ", short_text(s.whole_error()),
-                                       ", is within the tolerance")};
-    }
-    if (s.is_confirmed && s.noise_error > 0.9 * request_.tolerance && s.error <= goal() &&
-        !s.has_free()) {
-      return {Stop::converged, "the answer is as accurate as the readings' noise allows"};
-    }
+    if (const auto reached = success()) return *reached;
     const auto outputs = s.is_free.begin() + setting_.structure.outputs;
     const bool all_free = std::find(s.is_free.begin(), outputs, 0) == outputs;
-    if (s.has_free() && s.passes > 1 && (s.misfit < 1e-7 || s.noise_error > 0) &&
+    if (s.has_free() && s.passes > 1 &&
+        (s.misfit < threshold::rounding_step || s.noise_error > 0) &&
         (all_free || s.error <= goal())) {
       return {Stop::stalled, "the solution is not unique"};
     }
+    if (is_galerkin() && s.has_free()) return {Stop::stalled, "the solution is not unique"};
+    if (is_galerkin() && (s.idle > threshold::idle_passes || s.not_finite >= 0))
+      return {Stop::stalled, "more boxes do not lower the estimate"};
     if (s.bytes_refused > 0) return {Stop::stalled, "more boxes would not fit in memory"};
     if (s.contradictory) return {Stop::stalled, "more boxes do not lower the residual"};
-    if (s.passes > 1 &&
+    if (s.passes > 1 && !is_galerkin() &&
         (s.tolerance <= least_tolerance ||
-         (s.idle > 1 && s.error < std::max(threshold::rounding_error, 3 * s.noise_error)) ||
+         (s.idle > 1 &&
+          s.error < std::max(threshold::rounding_error, s.noise_error / threshold::margin)) ||
          s.idle > threshold::idle_passes)) {
       return {Stop::stalled, "more boxes do not lower the estimate"};
     }
-    if (is_time_up()) return {Stop::seconds, "the time is up"};
+    if (is_time_up() || galerkin_.is_out_of_time()) return {Stop::seconds, "the time is up"};
     return {};
   }
 
-  /// One pass over the domain.
-  void step() {
+  void step() override {
+    if (is_galerkin() && step_by_galerkin()) return;
     SolverState& s = state;
     Workers& workers = setting_.workers;
     const double began = workers.elapsed();
@@ -114,58 +115,59 @@ class Passes {
     workers.deadline = limit();
     setting_.strictness = s.strictness;
     std::optional<Pass> pass;
-    double projected = 0;
     try {
       pass = run(tolerance, began + threshold::planned_time * (limit() - began));
     } catch (const OutOfTime&) {
-    } catch (const Overreach& slow) {
-      projected = slow.seconds;
     } catch (const OutOfMemory& refusal) {
-      require(s.passes > 0, "solve_adaptive would need ", std::ceil(refusal.bytes / 1e6),
-              " MB for its first boxes, but may use ", std::floor(request_.memory / 1e6),
-              " MB; use fewer outputs, or solve");
-      s.bytes_refused = refusal.bytes;
+      note(refusal, s.passes > 0);
     }
+    setting_.structure.read_past_from(&s.slabs);
     if (pass && switches_.finds_more(pass->slabs, rough_solution())) {
       pass->is_estimated = pass->is_hurried = false;
       s.error = infinity;
     }
     workers.deadline = infinity;
     if (interrupted()) return;  // a resumed run makes this pass again, to the same bits
-    const double seconds = std::max(workers.elapsed() - began, projected);
+    const double seconds = workers.elapsed() - began;
     const double exponent = std::log(seconds / s.seconds) / std::log(s.tolerance / tolerance);
-    if (projected > 0) {
-      s.exponent = std::max(exponent, 1.2 * s.exponent);
-      return;
-    }
-    if (s.passes > 0 && s.seconds > 0.02 && tolerance < s.tolerance / 3)
-      s.exponent = std::clamp(exponent, 0.08, 1.0);
+    if (s.passes > 0 && s.seconds > measurable_seconds && tolerance < measurable_step * s.tolerance)
+      s.exponent = std::clamp(exponent, threshold::cost_exponents[0], 1.0);
     s.seconds = seconds;
     s.tolerance = tolerance;
     if (pass) weigh(*pass);
-    if (pass) fit_seconds_ = pass->fit_seconds;
-    if (leaks()) s.strictness = setting_.structure.is_linear ? 100 : 10;
+    if (leaks())
+      s.strictness = setting_.structure.is_linear ? linear_strictness : nonlinear_strictness;
     ++s.passes;
   }
 
-  /// Raises the estimate to what the residuals show. No answer is reported without this.
-  void check() {
+  void check() override {
     SolverState& s = state;
+    if (is_galerkin()) return;  // whose residuals at points say little of its error
     if (std::exchange(checked_, s.slabs.all[0]) == s.slabs.all[0] || s.error == infinity) return;
+    setting_.structure.read_past_from(&s.slabs);
     const LastCheck found(setting_.structure, s.slabs, setting_.workers, setting_.start, s.sizes);
     if (found.error() <= s.error) return;
     s.error = s.own_error = found.error();
-    s.term = found.term != nullptr ? position(found.term->spec.name) : -1;
+    s.term = found.term != nullptr ? setting_.structure.position(found.term->spec.name) : -1;
     s.place = found.place;
   }
 
-  /// Keeps that many seconds free at the end of the call.
-  void reserve(double seconds) { reserved_ = std::min(seconds, request_.seconds / 4); }
-
  private:
-  static constexpr double least_tolerance = 2e-15;
+  static constexpr double least_tolerance = threshold::last_digit;
+  // Passes that are quicker, or closer in their tolerances, do not show how the cost grows.
+  static constexpr double measurable_seconds = 0.02, measurable_step = 1 / 3.0;
+  // See `leaks`. Gauss–Newton could not follow a nonlinear problem with stricter moments.
+  static constexpr double linear_strictness = 100, nonlinear_strictness = 10, least_leak = 1e-4;
 
-  double limit() const { return threshold::usable_time * request_.seconds - reserved_; }
+  /// Returns false if it has handed the problem over to least squares.
+  bool step_by_galerkin() {
+    try {
+      return galerkin_.step(state, rough_solution(), limit());
+    } catch (const OutOfMemory& refusal) {
+      note(refusal, !state.plan.empty());
+      return true;
+    }
+  }
 
   RoughSolution rough_solution() const {
     const Bounds& bounds = setting_.structure.bounds;
@@ -174,23 +176,20 @@ class Passes {
             {bounds.width(0), bounds.width(1), bounds.width(2)}};
   }
 
-  /// Cells need not be much more exact than the noise lets the answer be.
-  double goal() const {
-    return std::max(request_.tolerance, threshold::margin * state.noise_floor);
-  }
-
-  /// Beside a singular corner, a fit gives up some flux to be rid of roughness, and its error is
-  /// then far above its residual. Stricter moments stop that. They would hide a solution that is
-  /// not unique, and make a nonlinear problem's valley too narrow to follow.
+  /// Beside a singular corner that Galerkin's method cannot take, a fit gives up some flux to be
+  /// rid of roughness, and its error is then far above its residual. Stricter moments stop that.
+  /// They would hide a solution that is not unique, and make a nonlinear problem's valley too
+  /// narrow to follow.
   bool leaks() const {
     const Structure& structure = setting_.structure;
     const SolverState& s = state;
     return structure.is_affine && structure.time < 0 && structure.order(0) == 2 &&
            structure.order(1) == 2 && !structure.has_priors() && !structure.is_eigenproblem &&
            !s.has_free() && s.error < infinity &&
-           s.error > std::max(threshold::leak_ratio * s.tolerance, 1e-4);
+           s.error > std::max(threshold::leak_ratio * s.tolerance, least_leak);
   }
 
+  /// Of the eigenvalue.
   double guess() const { return setting_.structure.maps[0](state.slabs.all[0]->thetas()[0]).first; }
 
   PiecewiseField first_guess(double end) const {
@@ -204,11 +203,14 @@ class Passes {
     return near.empty() ? flat : *near[0].field;
   }
 
-  /// The error falls about as the tolerance does. Far from an answer that is not to be trusted.
+  /// The tolerance that should meet the goal. The error falls about in proportion to it, but only
+  /// once the answer is of the right shape.
   double wanted() const {
     const SolverState& s = state;
     const Structure& structure = setting_.structure;
-    const double leap = structure.has_priors() ? 0.05 : structure.dimension < 3 ? 1e-4 : 1e-3;
+    const double leap = structure.has_priors()
+                            ? threshold::most_tightening_with_priors
+                            : threshold::most_tightening[structure.dimension - 1];
     const double factor =
         std::clamp(s.error > threshold::far_off ? threshold::blind_tightening
                                                 : threshold::margin * goal() / s.error,
@@ -219,7 +221,7 @@ class Passes {
   /// The least tolerance at which a pass would still end in time.
   double affordable() const {
     const SolverState& s = state;
-    const double left = 0.9 * (limit() - setting_.workers.elapsed());
+    const double left = nearly * (limit() - setting_.workers.elapsed());
     // A steady pass goes on from the last, and stops by itself.
     if (setting_.structure.time < 0) return 0;
     return left > 0 ? s.tolerance * std::pow(s.seconds / left, 1 / s.exponent) : infinity;
@@ -227,23 +229,25 @@ class Passes {
 
   /// A forecast of a pass's time is rough, so one is tried while more than a little is left.
   bool is_time_up() const {
-    constexpr double little = 0.07;
+    constexpr double little = 0.07;  // of the seconds
     const double left = limit() - setting_.workers.elapsed();
     return left <= 0 || (left < little * request_.seconds && left < 2 * state.seconds);
   }
 
+  /// A pass of least squares: over the whole domain at once, or a march.
   Pass run(double tolerance, double end) const {
     const SolverState& s = state;
     if (setting_.structure.time < 0) {
-      SteadyPass pass(setting_, tolerance, end, s.inferred.regularisation, fit_seconds_);
+      SteadyPass pass(setting_, tolerance, end, s.inferred.regularisation);
       return pass.run(s.passes == 0 ? first_guess(end) : *s.slabs.all[0], s.passes == 0,
                       request_.may_continue);
     }
     // In space, a solution that starts from rest has no size of its own to be resolved to.
+    constexpr double of_known_size = 0.1, of_guessed_size = 1e-3;
     Numbers floors(s.sizes.size());
     for (std::size_t j = 0; j < floors.size() && setting_.structure.dimension > 1; ++j) {
       if (!setting_.structure.drifts(static_cast<int>(j)))
-        floors[j] = (s.passes > 0 ? 0.1 : 1e-3) * s.sizes[j];
+        floors[j] = (s.passes > 0 ? of_known_size : of_guessed_size) * s.sizes[j];
     }
     return March(setting_, tolerance, end, s.passes > 0 ? &s.slabs : nullptr,
                  s.error < threshold::near_enough)
@@ -253,12 +257,11 @@ class Passes {
   /// The relative distance between the best answer and another, at the equations' probes.
   double distance(const Pass& pass) const {
     const Structure& structure = setting_.structure;
+    constexpr Index count = 2000;
     Norms norms(structure.outputs);
     for (const LocatedTerm& term : structure.terms) {
       if (!term.is_equation()) continue;
-      std::vector<Place> points;
-      for (Index i = 1; i <= 2000; ++i)
-        points.push_back(row_of(term.probes.coordinates, term.probes.size() - i));
+      const std::vector<Place> points = term.last_probes(count);
       const Matrix a = state.slabs.at(points), b = pass.slabs.at(points);
       for (const int j : term.outputs) {
         for (Index i = 0; i < a.rows() && !pass.estimate.is_free[j]; ++i)
@@ -268,11 +271,12 @@ class Passes {
     }
     Numbers sizes;
     for (int j = 0; j < structure.outputs; ++j)
-      sizes.push_back(std::max(pass.estimate.reference(j), 1e-300));
+      sizes.push_back(std::max(pass.estimate.reference(j), tiny));
     return norms.relative_to(sizes);
   }
 
-  /// Each pass is a test of the estimate before it. If that was too low, so may this one be.
+  /// Keeps the better of a pass and the best answer so far. Their distance also tests the older
+  /// estimate, and if that proves too low, the new one is raised by the same factor.
   void weigh(const Pass& pass) {
     SolverState& s = state;
     const double own = pass.is_estimated ? pass.estimate.error() : infinity;
@@ -287,7 +291,8 @@ class Passes {
                         pass.estimate.roughest < threshold::smooth_misfit * misfit;
       s.misfit = misfit;
       // An answer that is smooth by luck is no reason to ask for rounding next.
-      const double least = std::min(s.tolerance, std::max(request_.tolerance, 1e-2 * s.tolerance));
+      const double least = std::min(
+          s.tolerance, std::max(request_.tolerance, threshold::blind_tightening * s.tolerance));
       s.tolerance = std::clamp(pass.estimate.roughest, least, pass.is_hurried ? 1 : s.tolerance);
     }
     if (gap < infinity) s.error = std::max(s.error, gap - error);
@@ -314,47 +319,24 @@ class Passes {
     for (std::size_t j = 0; j < s.sizes.size() && pass.is_estimated; ++j)
       s.sizes[j] = pass.estimate.variation(static_cast<int>(j));
     std::copy(pass.estimate.is_free.begin(), pass.estimate.is_free.end(), s.is_free.begin());
-    if (pass.inferred && pass.is_estimated) take_noise(pass);
-    s.term = position(pass.estimate.term);
+    if (pass.inferred && pass.is_estimated) {
+      Numbers references = pass.estimate.unknown_references;
+      for (int j = setting_.structure.outputs; j-- > 0;)
+        references.insert(references.begin(), pass.estimate.reference(j));
+      take_noise(*pass.inferred, references);
+    }
+    s.term = setting_.structure.position(pass.estimate.term);
     s.place = pass.estimate.place;
-    s.not_finite = pass.not_finite != nullptr ? position(pass.not_finite->spec.name) : -1;
+    s.not_finite =
+        pass.not_finite != nullptr ? setting_.structure.position(pass.not_finite->spec.name) : -1;
     s.stuck_at = pass.stuck_at.value_or(infinity);
   }
 
-  void take_noise(const Pass& pass) {
-    SolverState& s = state;
-    s.inferred = *pass.inferred;
-    const Posterior& posterior = s.inferred.posterior;
-    Numbers errors;
-    for (int j = 0; j < setting_.structure.outputs; ++j)
-      errors.push_back(posterior.outputs[j] / pass.estimate.reference(j));
-    const Numbers& references = pass.estimate.unknown_references;
-    for (std::size_t k = 0; k < references.size(); ++k) {
-      errors.push_back(std::sqrt(posterior.covariance[k * (references.size() + 1)]) /
-                       references[k]);
-    }
-    s.noise_floor = 1;
-    for (std::size_t j = 0; j < errors.size(); ++j) {
-      errors[j] = s.is_free[j] == 0 && errors[j] > 0 ? errors[j] : 0;
-      if (s.is_free[j] == 0) s.noise_floor = std::min(s.noise_floor, errors[j]);
-    }
-    s.noisiest = std::max_element(errors.begin(), errors.end()) - errors.begin();
-    s.noise_error = errors[s.noisiest];
-    if (s.inferred.regularisation.is_open) s.noise_floor = 2 * s.noise_error;
-  }
-
-  Index position(const std::string& name) const {
-    const std::vector<LocatedTerm>& terms = setting_.structure.terms;
-    const auto found = std::find_if(terms.begin(), terms.end(), [&](const LocatedTerm& term) {
-      return term.spec.name == name;
-    });
-    return found == terms.end() ? -1 : found - terms.begin();
-  }
-
   Setting setting_;
-  Request request_;
+
   SwitchSearch switches_;
-  double reserved_ = 0, fit_seconds_ = 0;
+  GalerkinPasses galerkin_;
+
   std::shared_ptr<const PiecewiseField>
       checked_;  // the first slab of the last answer to be checked
 };

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
@@ -16,6 +15,7 @@ class SlabEnds {
     if (stops_.size() > (structure.dimension == 1 ? most_in_time_alone : most_stops))
       stops_.clear();
     const Numbers& cuts = structure.cuts[time_];
+    stops_.insert(stops_.end(), structure.stops.begin(), structure.stops.end());
     std::erase_if(stops_, [&](double stop) {
       return std::any_of(cuts.begin(), cuts.end(), [&](double cut) {
         return std::abs(cut - stop) <= structure.features.margin(time_);
@@ -33,18 +33,16 @@ class SlabEnds {
                                  : std::lower_bound(stops_.begin(), stops_.end(), now - margin) - 1;
     if (std::abs(goal - now) > margin) goal = *stop;
     const double left = std::abs(goal - now);
-    const double then =
-        left < 1.1 * length ? goal : now + std::copysign(std::min(length, left / 2), goal - now);
+    const double then = left < stretch * length
+                            ? goal
+                            : now + std::copysign(std::min(length, left / 2), goal - now);
     const std::span<const Break> breaks = breaks_in(now, then);
-    if (breaks.empty()) return then;
-    const double first = (goal > now ? breaks.front() : breaks.back()).position();
-    const double last = (goal > now ? breaks.back() : breaks.front()).position();
-    if (single_ > 0) return first;
-    return then != goal && std::abs(last - now) > length / 3 ? last : then;
+    if (breaks.empty() || single_ == 0) return then;
+    return (goal > now ? breaks.front() : breaks.back()).position();
   }
 
-  /// Where a slab over a few breaks has failed, the next ones end on every break, for longer each
-  /// time.
+  /// After a slab across a few breaks has failed, the next `single_` slabs stop at every break.
+  /// That number doubles with each failure.
   void reject(double now, double then) {
     event_.reset();
     const Index count = std::ssize(breaks_in(now, then));
@@ -52,22 +50,15 @@ class SlabEnds {
       single_ = backoff_ = std::min(2 * backoff_ + 1, longest_backoff);
   }
 
-  void accept(const PiecewiseField& slab, double now, double then) {
+  void accept(double now, double then) {
     if (!breaks_in(now, then).empty()) backoff_ = 0;
     single_ = std::max(single_ - 1, 0);
     event_.reset();
     tries_ = 0;
-    pushes_.assign(structure_.outputs, 0);
-    if (structure_.dimension > 1 || structure_.switches.empty()) return;
-    const Matrix ends = values_at(slab, std::array{Place{now}, Place{then}});
-    for (const Switch& own : structure_.switches) {
-      const double last = ends(1, own.output);
-      if (std::abs(last - own.level) <= 2 * own.slack)
-        pushes_[own.output] = std::copysign(100 * own.slack, last - ends(0, own.output));
-    }
   }
 
-  /// For equations in time alone. If so, the next slab ends there, which repeated fits make exact.
+  /// Whether the solution of an ODE passes a switch within the slab. If so, the slab is tried again
+  /// up to that event, and repeated fits make the event exact.
   bool passes_switch(const PiecewiseField& slab, double now, double then) {
     if (structure_.dimension > 1 || tries_ >= most_tries) return false;
     double first = 1;
@@ -82,12 +73,8 @@ class SlabEnds {
     return true;
   }
 
-  /// A first guess on a switch would leave it to rounding which branch Newton's method starts on.
-  void push_past_switch(Matrix& values) const {
-    for (Index j = 0; j < std::ssize(pushes_); ++j) values(0, j) += pushes_[j];
-  }
-
  private:
+  static constexpr double stretch = 1.1;  // by which a slab may grow to reach a stop
   /// Beyond so many jumps, the residuals choose among them.
   static constexpr std::size_t most_stops = 256, most_in_time_alone = 1 << 15;
   static constexpr int few_breaks = 4, longest_backoff = 64, most_tries = 20;
@@ -98,7 +85,7 @@ class SlabEnds {
 
   const Structure& structure_;
   int time_;
-  Numbers stops_, pushes_;
+  Numbers stops_;
   std::optional<double> event_;
   int single_ = 0, backoff_ = 0, tries_ = 0;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <pinnjet/adaptive/fit/inference.hpp>
-#include <pinnjet/core/state.hpp>
+#include <pinnjet/adaptive/space/domain_storage.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -17,24 +17,28 @@ inline std::string short_text(double value) {
   return text(std::setiosflags(std::ios::scientific), std::setprecision(1), value);
 }
 
-/// The best answer so far, and all that the next pass needs to know. A checkpoint holds this.
+/// The best answer so far, and all that the next pass needs. `report.error` is its `whole_error`.
 struct SolverState {
   Slabs slabs;
-  Numbers sizes;                // of the outputs' changes
+  Numbers sizes;                // each output's standard deviation over the domain
   Numbers is_free;              // 1 for each output and unknown that the problem does not determine
-  double error = infinity;      // of the outputs that it does
+  double error = infinity;      // estimated and relative, of the worst output that is not free
   double own_error = infinity;  // the same, before comparing with the pass before
   bool is_confirmed = false;    // by that comparison
   Index passes = 0;
   Index idle = 0;  // passes in a row that gained nothing
 
   // Of the last pass, which need not be the best.
-  double tolerance = 1e-3;
-  double misfit = infinity;
+  double tolerance = threshold::first_tolerance;  // on the error indicators, not the user's
+  double misfit = infinity;                       // see `ErrorEstimate::misfit`
   double seconds = 0;
-  double exponent = 0;  // seconds grow as the tolerance falls, to this power
+  double exponent = 0;  // a pass takes a time in proportion to tolerance^−exponent
 
-  double strictness = 1;  // of the next pass
+  double strictness = 1;  // for the next pass; see `emphasis` in assembly/moments.hpp
+
+  /// The tiles that Galerkin's method solves on next. A row has a tile's corners, path and degrees.
+  Numbers plan{};
+  static constexpr Index plan_columns = 4 * max_dimension;
 
   // Of the readings, if there are any.
   Inferred inferred{};
@@ -45,10 +49,10 @@ struct SolverState {
   // What a verdict would name.
   Index term = -1;  // with the largest residual
   Bounds place{};
-  Index not_finite = -1;
+  Index not_finite = -1;  // a term
   double bytes_refused = 0;
-  double stuck_at = infinity;
-  bool contradictory = false;
+  double stuck_at = infinity;  // the time beyond which a march found no solution
+  bool contradictory = false;  // a smooth residual stays, as if the terms disagreed
 
   double whole_error() const { return has_free() ? infinity : std::hypot(error, noise_error); }
   bool has_free() const { return std::find(is_free.begin(), is_free.end(), 1) != is_free.end(); }
@@ -83,6 +87,10 @@ struct SolverState {
     visitor.scalar("not_finite", not_finite);
     visitor.scalar("stuck_at", stuck_at);
     visitor.scalar("contradictory", contradictory);
+    if (visitor.loading()) plan.clear();
+    if (visitor.loading() ? !visitor.has("method", "galerkin") : plan.empty()) return;
+    visitor.expect("method", "galerkin");
+    visit_rows(visitor, "plan", plan, plan_columns);
   }
 };
 

@@ -9,20 +9,18 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
 class SteadyPass {
  public:
-  /// `end` is when the pass should be over, on the workers' clock. `fit_seconds` is what the last
-  /// fit took.
+  /// `end` is when the pass should be over, on the workers' clock.
   SteadyPass(const Setting& setting, double tolerance, double end,
-             const Regularisation& regularisation, double fit_seconds)
+             const Regularisation& regularisation)
       : setting_(setting), refiner_(setting, tolerance), end_(end) {
     refiner_.regularisation = regularisation;
-    refiner_.fit_seconds = fit_seconds;
     refiner_.time_left = [this] {
-      const double second_fit = 0.7;
+      constexpr double second_fit = 0.7;  // its time, against the first
       return (end_ - setting_.workers.elapsed()) / (1 + second_fit);
     };
   }
 
-  /// Goes on from `from`. `is_first` says that this is a mere guess.
+  /// Refines from the last pass's answer, or with `is_first` from a mere guess.
   Pass run(const PiecewiseField& from, bool is_first, bool may_continue) {
     const Structure& structure = setting_.structure;
     Pass pass{{}, ErrorEstimate(structure)};
@@ -55,16 +53,15 @@ class SteadyPass {
     } catch (const OutOfTime&) {
       pass.is_hurried = true;
     }
-    pass.fit_seconds = refiner_.fit_seconds;
     pass.slabs.all = {refiner_.last_whole ? refiner_.last_whole : fit.field};
     return pass;
   }
 
  private:
-  /// Whether a rough solution was found at that strength of the data. A false minimum has a large
-  /// residual that is smooth.
+  /// One step of continuation: whether a coarse solution was found with the data at `strength`,
+  /// from 0 to 1. A false minimum is told by a residual that is large but smooth.
   bool attempt(Fit& fit, double strength) {
-    Refiner rough(setting_, 1e-3);
+    Refiner rough(setting_, threshold::first_tolerance);
     rough.strength = strength;
     rough.time_left = refiner_.time_left;
     rough.scales = refiner_.scales;
@@ -85,6 +82,8 @@ class SteadyPass {
   /// interval.
   bool find_branch(Fit& fit) {
     const double give_up = (setting_.workers.elapsed() + 2 * end_) / 3;
+    constexpr double first_retreat = 8, retreat = 3;  // factors on a step that has failed
+    constexpr double weakest = 1e-7, fold = 1e-3;     // steps so short mean that the branch ends
     double reached = 0;
     for (double step = 1; reached < 1 && setting_.workers.elapsed() < give_up;) {
       const double strength = std::min(reached + step, 1.0);
@@ -92,8 +91,8 @@ class SteadyPass {
         step = std::min(2 * (strength - reached), 2 * strength);
         reached = strength;
       } else {
-        step = (strength - reached) / (reached == 0 ? 8 : 3);
-        if (step < std::max(1e-7, 1e-3 * reached)) break;
+        step = (strength - reached) / (reached == 0 ? first_retreat : retreat);
+        if (step < std::max(weakest, fold * reached)) break;
       }
     }
     return reached == 1;

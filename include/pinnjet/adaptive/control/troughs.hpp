@@ -19,13 +19,14 @@ class Troughs {
 
   /// The factor on a slab's length that would let it resolve growth; 1 if it does.
   double shrinkage(const Fit& fit) {
+    constexpr double leeway = 1.5, sharpest = 0.05;  // since the rate is only known roughly
     if (unseen_growth_ > all_digits) return 1;
     growth_ = growth_over(structure_, *fit.field, fit.system->groups, fit.scales);
-    return growth_ > 1.5 * growth_in_slab ? std::max(growth_in_slab / growth_, 0.05) : 1;
+    return growth_ > leeway * growth_in_slab ? std::max(growth_in_slab / growth_, sharpest) : 1;
   }
 
-  /// After a slab from `from` to `to` and its second fit. Sets the refiner's floors, and returns
-  /// the most that the next slab's length may grow by.
+  /// Compares the two fits of a slab from `from` to `to`. Lowers the refiner's floor under each
+  /// output that they agree on, and returns the most that the next slab's length may grow by.
   double follow(const PiecewiseField& first, const PiecewiseField& second, double from, double to,
                 Refiner& refiner) {
     const std::vector<Place> points = places(first, from, to);
@@ -45,7 +46,8 @@ class Troughs {
                   distance > std::exp(growth_ / 2) * std::exchange(distances_[j], distance);
       const double scale = refiner.scales[j];
       peaks_[j] = std::max(peaks_[j], scale);
-      const double deepest = (structure_.dimension == 1 ? 1e-100 : 1e-20) * peaks_[j];
+      const double deepest =
+          (structure_.dimension == 1 ? deepest_in_time : deepest_in_space) * peaks_[j];
       const bool is_followed =
           late > agreement * distance && late > deepest && !structure_.drifts(j);
       const double least = std::max(of_distance * distance, rounding * late) / refiner.tolerance;
@@ -57,7 +59,7 @@ class Troughs {
     // Diffusion may undo the growth that a reaction promises, and then nothing comes of it.
     unseen_growth_ = has_grown ? 0 : unseen_growth_ + (growth_ > growth_in_slab / 2 ? growth_ : 0);
     if (unseen_growth_ > all_digits) growth_ = 0;
-    return 1 / std::max(steepest, 1e-3);
+    return 1 / std::max(steepest, tiny);
   }
 
   /// Whether the error may be mostly that of one early slab, or of rounding there.
@@ -69,13 +71,13 @@ class Troughs {
   static constexpr double decay_in_slab = 4;   // by which an error at the start exceeds the end's
   static constexpr double all_digits = 60;     // so much growth would have shown, even of rounding
 
-  static constexpr double agreement =
-      30;  // an output this far above the fits' distance is no noise
-  static constexpr double of_distance =
-      1e-3;  // new errors need be no smaller than this of old ones
+  static constexpr double agreement = 30;      // times the fits' distance, an output is no noise
+  static constexpr double of_distance = 1e-3;  // new errors need be no less than this of old ones
+  // Of its peak. In space, the rounding of one place spreads to the others.
+  static constexpr double deepest_in_time = 1e-100, deepest_in_space = 1e-20;
   static constexpr double rounding = 1e-13;
 
-  /// In the first eighth of a slab, and then the same in its last.
+  /// Random points in the first eighth of a slab, and then their mirror images in its last.
   std::vector<Place> places(const PiecewiseField& slab, double from, double to) const {
     constexpr int at_least = 8;
     std::vector<Place> points;

@@ -1,7 +1,7 @@
 // The warning that an answer deserves: where the trouble is, and what to try.
 #pragma once
 
-#include <pinnjet/adaptive/control/passes.hpp>
+#include <pinnjet/adaptive/control/method.hpp>
 #include <pinnjet/train/training.hpp>
 
 #include <string>
@@ -38,9 +38,11 @@ PINNJET_COLD inline std::string trouble(const Structure& structure, const Solver
   return words;
 }
 
-/// Empty for an answer whose estimate is at most 1e-3, or within the tolerance.
-PINNJET_COLD inline std::string verdict(const Structure& structure, const SolverState& state,
-                                        const UnknownSet& unknowns, double tolerance, Stop reason) {
+/// Empty for an answer whose estimate is within `threshold::alarm` or the tolerance.
+PINNJET_COLD inline std::string verdict(const Method& method, const UnknownSet& unknowns,
+                                        double tolerance, Stop reason) {
+  const Structure& structure = method.structure();
+  const SolverState& state = method.state;
   if (state.has_free() && structure.has_readings()) {
     return text(
         "the problem has no unique solution: the readings do not determine ",
@@ -52,8 +54,8 @@ PINNJET_COLD inline std::string verdict(const Structure& structure, const Solver
   const auto outputs = state.is_free.begin() + structure.outputs;
   const bool others = std::find(state.is_free.begin(), outputs, 0) != outputs;
   // Beside outputs that have run away, any change of another goes unnoticed.
-  constexpr double astray = 0.1;
-  const bool is_answer = state.misfit < 1e-5 && (!others || state.error < astray);
+  constexpr double met = 1e-5, undetermined = 0.5;  // a misfit, and an unknown's relative error
+  const bool is_answer = state.misfit < met && (!others || state.error < threshold::far_off);
   if (state.has_free() && (is_answer || drifts)) {
     return text("the problem has no unique solution: ", free_parts(structure, state, unknowns),
                 " can change while every residual stays all but zero; add the boundary or initial "
@@ -66,15 +68,12 @@ PINNJET_COLD inline std::string verdict(const Structure& structure, const Solver
   if (inferred.excess == infinity && state.error <= std::max(threshold::alarm, tolerance))
     return too_few_readings(structure.terms[inferred.unexplained].spec.who());
   if (inferred.unexplained >= 0 && inferred.excess < infinity && state.error < infinity) {
-    return text("the answer may be wrong: the residuals of ",
-                structure.terms[inferred.unexplained].spec.who(), " are ",
-                std::round(10 * inferred.excess) / 10,
-                " times its noise, so the standard errors do not hold; check the equations, the "
-                "conditions and the noise, or try another guess");
+    return "the answer may be wrong: " +
+           unexplained_readings(structure.terms[inferred.unexplained].spec.who(), inferred.excess);
   }
   if (state.whole_error() <= std::max(threshold::alarm, tolerance)) return "";
   if (!state.has_free() && state.noise_error > state.error && inferred.excess < infinity) {
-    const bool is_lost = state.noisiest >= structure.outputs && state.noise_error > 0.5;
+    const bool is_lost = state.noisiest >= structure.outputs && state.noise_error > undetermined;
     return text(is_lost ? "the readings do not determine " : "the readings' noise limits ",
                 part_name(structure, unknowns, state.noisiest), ": its relative standard error is ",
                 short_text(state.noise_error),
@@ -84,12 +83,12 @@ PINNJET_COLD inline std::string verdict(const Structure& structure, const Solver
   if (state.not_finite >= 0) {
     words += structure.terms[state.not_finite].spec.who() + " or its slope is not finite";
     words += state.stuck_at < infinity
-                 ? text(" beyond ", state.stuck_at, " on axis ", structure.time)
+                 ? text(" beyond ", state.stuck_at, " on axis ", method.time())
                  : " at the first guess";
     return words + "; look for a division by zero, or the root or logarithm of a negative number";
   }
   if (state.stuck_at < infinity) {
-    return text(words, "no solution was found beyond ", state.stuck_at, " on axis ", structure.time,
+    return text(words, "no solution was found beyond ", state.stuck_at, " on axis ", method.time(),
                 trouble(structure, state),
                 "; the solution may blow up or break there, so end the domain before that");
   }
@@ -116,18 +115,11 @@ PINNJET_COLD inline std::string verdict(const Structure& structure, const Solver
 PINNJET_COLD inline void report_inference(const Structure& structure, const SolverState& state,
                                           const UnknownSet& unknowns, Report& report) {
   const Index count = std::ssize(unknowns.declared);
-  const Numbers& covariance = state.inferred.posterior.covariance;
-  const auto deviation = [&](Index k) { return std::sqrt(covariance[k * (count + 1)]); };
-  report.correlations = Matrix::Identity(count, count);
-  for (Index k = 0; k < count; ++k) {
-    const bool is_known = state.is_free[structure.outputs + k] == 0 && state.error < infinity;
-    report.unknowns.push_back(
-        {unknowns.declared[k].name, unknowns.value(k), is_known ? deviation(k) : infinity});
-    for (Index l = 0; l < count; ++l) {
-      const double product = deviation(k) * deviation(l);
-      if (l != k && product > 0) report.correlations(k, l) = covariance[k * count + l] / product;
-    }
+  Numbers covariance = state.error < infinity ? state.inferred.posterior.covariance : Numbers();
+  for (Index k = 0; k < count && !covariance.empty(); ++k) {
+    if (state.is_free[structure.outputs + k] != 0) covariance[k * (count + 1)] = infinity;
   }
+  report.correlations = estimate_unknowns(unknowns, covariance, report.unknowns);
   for (const LocatedTerm& term : structure.terms) {
     const double* const estimated = &state.inferred.regularisation.noise[term.first_equation];
     const Matrix& given = term.spec.noise;

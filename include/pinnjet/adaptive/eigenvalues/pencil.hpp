@@ -60,17 +60,10 @@ class Pencil {
   /// M v, where v·Mv is the mean square of the outputs, each in its own size.
   Numbers mass(const Numbers& v) const {
     const PiecewiseField& field = *fit.field;
-    Numbers load(v.size());
-    Lines lines;
-    for_each_value(field, system().groups, v, [&](const Rows& rows, int slot, Numbers& values) {
-      const double weight = field.cells[rows.cells[slot]].frame.share_of(field.bounds()) /
-                            std::pow(scales_[rows.term->outputs[slot]], 2);
-      for (Index p = 0; p < rows.size(); ++p) values[p] *= weight * rows.measures[p];
-      field.basis->clear(lines);
-      rows.nodes(slot).add_transposed(values.data(), {}, lines);
-      field.basis->add_packed(lines, &load[rows.offset(slot)]);
+    return mass_times(field, system().groups, v, [&](const Rows& rows, int slot) {
+      return field.cells[rows.cells[slot]].frame.share_of(field.bounds()) /
+             std::pow(scales_[rows.term->outputs[slot]], 2);
     });
-    return load;
   }
 
   /// White noise, which has as large a part in a narrow mode as in a wide one.
@@ -120,8 +113,7 @@ class Pencil {
       system().linearise(v);
       return system().first_integral_over_target();
     };
-    Norms norms(fit.field->outputs());
-    norms.add(*fit.field, system().groups, v, &fit.field->bounds());
+    const Norms norms(*fit.field, system().groups, v, &fit.field->bounds());
     double once = scale(norms.sums[0] < 0 ? -1 : 1);
     if (once < 0) once = scale(-1);
     const double twice = scale(2), factor = std::pow(twice, -1 / std::log2(twice / once));

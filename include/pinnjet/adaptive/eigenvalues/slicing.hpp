@@ -107,7 +107,8 @@ class Slicing {
   static constexpr double crowded = 1e-3;     // a relative gap that one run may fail to split
 
   /// A Ritz vector must be much better than the cells, or its error would pass for theirs.
-  double converged() const { return std::max(1e-2 * accuracy_, 1e-11); }
+  double converged() const { return std::max(better * accuracy_, rounding); }
+  static constexpr double better = 1e-2, rounding = 1e-11;
 
   Arnoldi begin() {
     return {[this](const Numbers& v) { return pencil_.apply(v); }, locked_, pencil_.noise(random_)};

@@ -34,7 +34,7 @@ class Spectrum {
   PINNJET_COLD std::vector<Mode> nearest() {
     return search(1, [&](Pencil& pencil, Slicing& slicing, std::optional<double>) {
       // A shift on a level would hide it.
-      const double aside = 1e-3 * (guess_ != 0 ? std::abs(guess_) : Wells(pencil, 0).unit());
+      const double aside = beside * (guess_ != 0 ? std::abs(guess_) : Wells(pencil, 0).unit());
       std::vector<Eigenpair> pairs = slicing.nearest(pencil.allowed(guess_ - aside, guess_));
       std::stable_sort(pairs.begin(), pairs.end(), [&](const Eigenpair& a, const Eigenpair& b) {
         return std::abs(a.level - guess_) < std::abs(b.level - guess_);
@@ -60,6 +60,11 @@ class Spectrum {
   /// Of the domain's width. A singular potential would have its cell halved for ever.
   static constexpr double narrowest = 1e-7;
 
+  static constexpr double beside = 1e-3;  // of a guess, to the first shift
+  static constexpr double leeway = 10;    // a change of the accuracy that is worth another search
+  static constexpr double cost_power = 1.5;  // of the number of tiles, as for nested dissection
+
+  /// Finds the levels and halves cells in turn, until the cells hold all of them.
   std::vector<Mode> search(int count, const Finder& find) {
     std::vector<Tile> tiles = first(count);
     std::vector<Mode> modes;
@@ -95,10 +100,10 @@ class Spectrum {
         modes.push_back({pair.level, std::make_shared<PiecewiseField>(*pencil->fit.field)});
         modes.back().field->weights = pencil->normalised(pencil->at(pair.vector, pair.level));
       }
-      if (finer.size() == tiles.size() && used < 10 * accuracy) return modes;
+      if (finer.size() == tiles.size() && used < leeway * accuracy) return modes;
       const double growth = static_cast<double>(finer.size()) / static_cast<double>(tiles.size());
       const double now = setting_.workers.elapsed();
-      if (now + (now - began) * std::pow(growth, 1.5) > end_) return modes;
+      if (now + (now - began) * std::pow(growth, cost_power) > end_) return modes;
       tiles.swap(finer);
     }
   }
@@ -156,7 +161,7 @@ class Spectrum {
     for (int k = 0; k < count && k + 1 < std::ssize(pairs); ++k) {
       const double gap = std::abs(pairs[k + 1].level - pairs[k].level);
       const double unseen =
-          0.1 * tolerance_ * std::min(std::abs(pairs[k].level), pairs[k].distance);
+          tolerance_ / leeway * std::min(std::abs(pairs[k].level), pairs[k].distance);
       accuracy = std::min(accuracy, std::max(share * gap, unseen) / pairs[k].distance);
     }
     return std::max(accuracy, least);
@@ -187,7 +192,7 @@ class Spectrum {
     }
     const Refiner refiner(setting_, accuracy);
     const double largest = refiner.worst_rough(fit);
-    return refiner.halved(fit, std::max(accuracy, 0.01 * largest), 0, 1);
+    return refiner.halved(fit, std::max(accuracy, threshold::marking_of_worst * largest), 0, 1);
   }
 
   const Setting& setting_;

@@ -115,14 +115,9 @@ class Wells {
     Axes too_thin{};
   };
 
-  static int order_of(const Orders& orders) { return orders[0] + orders[1] + orders[2]; }
-
   void read_equation(const Rows& rows, int e, const Numbers& stepped) {
     const LocatedTerm& term = *rows.term;
-    const int components = static_cast<int>(term.components.size());
-    const auto order = [&](int input) {
-      return order_of(term.derivatives[input % components][0].orders);
-    };
+    const auto order = [&](int input) { return total_of(term.orders_of(input)); };
     Profile profile{&rows};
     for (Index p = 0; p < rows.size(); ++p) {
       const auto weight = [&](int input) {
@@ -136,7 +131,7 @@ class Wells {
         lead = rank(input) > rank(lead) ? input : lead;
       if (weight(lead) == 0 || !is_finite(weight(lead))) continue;
       const Bounds& frame = field_.cells[rows.cells[0]].frame;
-      const Orders& base = term.derivatives[lead % components][0].orders;
+      const Orders& base = term.orders_of(lead);
       int highest = order(lead);
       for (int input = 0; input < term.inputs(); ++input) {
         if (rows.slopes(e, input)[p] != 0) highest = std::max(highest, order(input));
@@ -147,9 +142,9 @@ class Wells {
       for (int input = 0; input < term.inputs(); ++input) {
         const double ratio = rows.slopes(e, input)[p] / weight(lead);
         const int above = order(input) - order(lead);
-        const bool is_own = input / components == lead / components;
+        const bool is_own = term.slot_of(input) == term.slot_of(lead);
         if (input == lead || ratio == 0 || (is_own && above == 0)) continue;
-        for (const Derivative& derivative : term.derivatives[input % components]) {
+        for (const Derivative& derivative : term.derivatives[term.component_of(input)]) {
           const Orders& orders = derivative.orders;
           const double size = std::abs(ratio) * gain(frame, orders) / gain(frame, base);
           if (above <= 0) {
@@ -176,19 +171,18 @@ class Wells {
 
   void read_condition(const Rows& rows, int e) {
     const LocatedTerm& term = *rows.term;
-    const int components = static_cast<int>(term.components.size());
     for (Index p = 0; p < rows.size(); ++p) {
       const Place normal = rows.normals.empty() ? Place{1, 1, 1} : rows.normals[p];
       double value = 0, outwards = 0, values = 0, derivatives = 0;
       for (int input = 0; input < term.inputs(); ++input) {
         const double slope = rows.slopes(e, input)[p];
-        const Bounds& frame = field_.cells[rows.cells[input / components]].frame;
-        for (const Derivative& derivative : term.derivatives[input % components]) {
+        const Bounds& frame = field_.cells[rows.cells[term.slot_of(input)]].frame;
+        for (const Derivative& derivative : term.derivatives[term.component_of(input)]) {
           double factor = slope, across = 1;
           for (const int axis : derivative.normals) factor *= normal[axis];
           for (int a = 0; a < max_dimension; ++a)
             across *= std::pow(normal[a], derivative.orders[a]);
-          const bool is_value = order_of(derivative.orders) == 0;
+          const bool is_value = total_of(derivative.orders) == 0;
           (is_value ? value : outwards) += factor * across;
           (is_value ? values : derivatives) += std::abs(factor) * gain(frame, derivative.orders);
         }

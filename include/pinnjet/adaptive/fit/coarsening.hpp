@@ -24,7 +24,7 @@ inline std::vector<Tile> coarsened(const Structure& structure, const PiecewiseFi
       analyse(grid, c);
       double squares = 0;
       for (int p = 0; p < grid.size(); ++p) {
-        if (grid.index(p)[axis] >= basis.count - 2) squares += c[p] * c[p];
+        if (grid.index(p)[axis] >= basis.count - threshold::fewer_modes) squares += c[p] * c[p];
       }
       if (std::sqrt(squares) > scales[output] * allowed(both)) return false;
     }

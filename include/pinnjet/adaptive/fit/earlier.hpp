@@ -10,32 +10,17 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
 struct Earlier {
   std::function<Matrix(const std::vector<Place>&)> values{};  // empty if there is none
-  const Slabs* slabs = nullptr;                               // if it was on boxes
   const PiecewiseField* mode = nullptr;  // or else one of this very problem, to take as it is
 };
-
-/// Whether a field's tiles fill the first ones, and cross no edge of theirs.
-inline bool subdivides(const PiecewiseField& field, const PiecewiseField& first) {
-  return field.bounds() == first.bounds() &&
-         std::all_of(field.cells.begin(), field.cells.end(), [&](const Cell& cell) {
-           const Bounds& tile = cell.tile.bounds;
-           const int k = first.tree.nearest(tile.centre(), [](int) { return true; });
-           return (first.cells[k].tile.bounds & tile) == tile;
-         });
-}
 
 /// The earlier answer to about three digits. Keeping all its cells would leave a trail behind a
 /// layer that a sweep moves.
 PINNJET_COLD inline PiecewiseField guess_from(const Setting& setting, const Earlier& earlier,
                                               PiecewiseField field) {
+  constexpr double allowed = 1e-6;         // of the mean square, in the rough part
+  constexpr std::size_t most_tiles = 300;  // beyond which a guess costs as much as a fit
+  constexpr int most_rounds = 20;
   const Structure& structure = setting.structure;
-  if (earlier.slabs != nullptr && earlier.slabs->all.size() == 1 &&
-      subdivides(*earlier.slabs->all[0], field)) {
-    const PiecewiseField& old = *earlier.slabs->all[0];
-    const auto tiles = coarsened(structure, old, old.bounds(), setting.start.scales,
-                                 [](const Bounds&) { return 1e-4; });
-    return retiled(setting, old, around_features(structure, tiles), field.thetas());
-  }
   for (int round = 0;; ++round) {
     std::vector<Matrix> values(field.size());
     std::vector<Tile> tiles;
@@ -49,11 +34,12 @@ PINNJET_COLD inline PiecewiseField guess_from(const Setting& setting, const Earl
         const Place rough = roughness(grid, column, setting.basis->count);
         const double size =
             std::max(dot(column, column) / grid.size(), std::pow(setting.start.scales[j], 2));
-        for (int a = 0; a < structure.dimension; ++a) axes[a] = axes[a] || rough[a] > 1e-6 * size;
+        for (int a = 0; a < structure.dimension; ++a)
+          axes[a] = axes[a] || rough[a] > allowed * size;
       }
       add_graded(structure, cell.tile, axes, {}, 1, tiles);
     }
-    if (std::ssize(tiles) == field.size() || tiles.size() > 300 || round == 20) {
+    if (std::ssize(tiles) == field.size() || tiles.size() > most_tiles || round == most_rounds) {
       project(field, setting.workers,
               [&](const Cell& cell, const Grid&) { return values[&cell - field.cells.data()]; });
       return field;

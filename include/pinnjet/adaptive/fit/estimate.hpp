@@ -1,5 +1,5 @@
 // The error of a pass, from a second fit on the same cells with two modes fewer and other nodes.
-// In a march the second fit goes its own way from the start, so it sees errors grow in time.
+// In a march the second fit starts from its own last slab, so their distance accumulates in time.
 #pragma once
 
 #include <pinnjet/adaptive/fit/inference.hpp>
@@ -9,7 +9,7 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-/// The change of the solution that the rows resist least.
+/// The Jacobian's lowest singular vector: the change of the solution that the rows resist least.
 struct Softest {
   double amplification = 0;  // its size over that of the residual that it leaves
   Numbers shares;            // of each output in it, and then of each unknown, at most 1
@@ -17,6 +17,7 @@ struct Softest {
 
 /// By inverse iteration with the fit's factor.
 inline Softest softest_change(const Fit& fit) {
+  constexpr int rounds = 3;  // a change that nothing resists stands out by many decades
   System& system = *fit.system;
   const PiecewiseField& field = *fit.field;
   const Index first_unknown = field.starts.back();
@@ -40,20 +41,13 @@ inline Softest softest_change(const Fit& fit) {
   }
   for (Index k = first_unknown; k < std::ssize(v); ++k) v[k] = unit(k) * random.uniform(-1, 1);
   Softest softest;
-  for (int round = 0; round < 3; ++round) {
-    Numbers load(v.size());
-    Lines lines;
-    for_each_value(field, system.groups, v, [&](const Rows& rows, int slot, Numbers& values) {
-      const double scale = fit.scales[rows.term->outputs[slot]];
-      for (Index p = 0; p < rows.size(); ++p) values[p] *= rows.measures[p] / scale / scale;
-      field.basis->clear(lines);
-      rows.nodes(slot).add_transposed(values.data(), {}, lines);
-      field.basis->add_packed(lines, &load[rows.offset(slot)]);
+  for (int round = 0; round < rounds; ++round) {
+    Numbers load = mass_times(field, system.groups, v, [&](const Rows& rows, int slot) {
+      return std::pow(fit.scales[rows.term->outputs[slot]], -2);
     });
     for (Index k = first_unknown; k < std::ssize(v); ++k) load[k] = v[k] / unit(k) / unit(k);
     v = system.precondition(load);
-    Norms norms(field.outputs());
-    norms.add(field, system.groups, v, nullptr);
+    const Norms norms(field, system.groups, v, nullptr);
     softest.shares.clear();
     for (int j = 0; j < field.outputs(); ++j)
       softest.shares.push_back(norms.rms(j) / fit.scales[j]);
@@ -65,7 +59,7 @@ inline Softest softest_change(const Fit& fit) {
     for (double& entry : v) entry /= size;
   }
   const Numbers image = system.apply(v);
-  softest.amplification = 1 / (system.typical(dot(image, image)) + 1e-300);
+  softest.amplification = 1 / (system.typical(dot(image, image)) + tiny);
   return softest;
 }
 
@@ -83,19 +77,19 @@ class ErrorEstimate {
   std::vector<bool> is_free;   // for each output and unknown: the problem does not determine it
   std::string term;            // that has the largest residual
   Bounds place;                // and where
-  double roughest = 0;         // the largest error indicator that was let pass
+  double roughest = 0;         // the largest error indicator of an accepted fit
   double last_distance = 0;    // between the fits of the last slab, relative to its sizes
-  Numbers unknown_references;  // as `reference`
+  Numbers unknown_references;  // what each unknown's error is relative to
   bool converged = true;
-  bool has_grown = false;  // errors have, from where more modes may not have shrunk them
+  bool has_grown = false;  // early errors have grown, and more modes may not have shrunk those
 
   /// The root mean square of the equilibrated residual.
   double misfit() const { return std::sqrt(squares_[0]); }
   double size(int output) const { return sizes_.rms(output); }
   double variation(int output) const { return sizes_.variation(output); }
 
-  /// Fits `fit` again with fewer modes, and adds both. Returns the second fit's field. This uses
-  /// up the first one's system.
+  /// Adds one slab: fits it again with fewer modes, from `slab_start`, and sums both residuals and
+  /// the distance between the fits. Returns the second fit's field, and frees `fit.system`.
   std::shared_ptr<PiecewiseField> add(const Setting& setting, Fit& fit, SlabStart slab_start,
                                       bool check_uniqueness) {
     const auto booking = setting.workers.book(Activity::estimate);
@@ -125,10 +119,9 @@ class ErrorEstimate {
     converged = converged && fit.converged && other.not_finite == nullptr;
     if (other.not_finite != nullptr) return other.field;
     add_residual(other, 1);
-    Numbers difference = in_basis(*other.field, setting.basis).weights;
+    Numbers difference = fit.field->second = in_basis(*other.field, setting.basis).weights;
     add_multiple(-1, field.weights.data(), difference.data(), std::ssize(difference));
-    Norms own(structure_->outputs);
-    own.add(field, groups, difference, &structure_->bounds);
+    const Norms own(field, groups, difference, &structure_->bounds);
     last_distance = own.relative_to(fit.scales);
     differences_ += own;
     for (std::size_t k = 0; k < units.size(); ++k) {
@@ -167,11 +160,11 @@ class ErrorEstimate {
                            ? std::clamp(std::sqrt(squares_[0] / squares_[1]),
                                         threshold::least_contraction, threshold::most_contraction)
                            : 0.5;
-    // In an open problem the residual is mostly the readings' pull, which no modes shrink.
+    // Where readings fix whole functions, most of the residual is theirs, and no modes shrink it.
     const double factor = std::clamp(threshold::safety * rho / (1 - rho), has_grown ? 1.0 : 0.0,
                                      is_open_ ? 1 : infinity);
     double worst = std::max({threshold::of_misfit * misfit(), threshold::safety * defect_,
-                             1e-15 * amplification_, structure_->rounding()});
+                             threshold::last_digit / 2 * amplification_, structure_->rounding()});
     const auto end = is_free.begin() + structure_->outputs;
     const bool any_determined = std::find(is_free.begin(), end, false) != end;
     for (int j = 0; j < structure_->outputs; ++j) {
@@ -186,9 +179,9 @@ class ErrorEstimate {
   }
 
  private:
+  /// The outputs' norms, and what the fit fails to conserve.
   void add_sizes(const Fit& fit) {
-    Norms own(structure_->outputs);
-    own.add(*fit.field, fit.system->groups, fit.field->weights, &structure_->bounds);
+    const Norms own(*fit.field, fit.system->groups, fit.field->weights, &structure_->bounds);
     Numbers sizes;
     for (int j = 0; j < structure_->outputs; ++j) sizes.push_back(own.variation(j));
     sizes_ += own;
@@ -199,6 +192,7 @@ class ErrorEstimate {
       natural_[j] = std::max(natural_[j], balances.natural(j, sizes));
   }
 
+  /// Sums the squared residual of fit 0 or 1. Fit 0 also gives `term` and `place`.
   void add_residual(const Fit& fit, int which) {
     const auto note = [&](double squares, const LocatedTerm* culprit, const Bounds& where) {
       squares *= height_ * height_;
@@ -218,18 +212,21 @@ class ErrorEstimate {
     }
   }
 
-  /// If a solution is unique, its softest change is a property of the equations, and the same for
-  /// both fits. If not, more modes come closer to a change that costs nothing.
+  /// Sets `is_free`. The softest change of a unique solution is a property of the equations, and
+  /// the same for both fits. Otherwise more modes come closer to a change that costs nothing.
   void judge(const Softest& more, const Softest& fewer, double cells) {
+    // Amplifications: of any well-posed problem at most, of one in one cell, and of rounding.
+    constexpr double stiff = 100, soft = 1e5, softest = 1e12;
+    constexpr double steady = 3;  // a growth that the other nodes alone may cause
     const double growth = more.amplification / fewer.amplification;
     // Bending a chain of cells is soft too, by their number to the order of the equations.
     const int order = std::max({structure_->order(0), structure_->order(1), structure_->order(2)});
     const bool moves_unknown =
         std::any_of(more.shares.begin() + structure_->outputs, more.shares.end(),
                     [](double share) { return share == 1; });
-    const bool vast =
-        more.amplification > (moves_unknown ? 1e5 : std::min(1e5 * std::pow(cells, order), 1e12));
-    if (!vast && (more.amplification < 100 || growth < 3)) {
+    const bool vast = more.amplification >
+                      (moves_unknown ? soft : std::min(soft * std::pow(cells, order), softest));
+    if (!vast && (more.amplification < stiff || growth < steady)) {
       amplification_ = std::max(amplification_, more.amplification);
       return;
     }
@@ -240,12 +237,11 @@ class ErrorEstimate {
   const Structure* structure_;
   Norms sizes_, differences_;
   Numbers natural_, peaks_, unknown_differences_;
-  double height_ =
-      1;  // of the present slab against the peaks, since its residuals are in its own size
+  double height_ = 1;  // this slab's scale over the peak's, to put all residuals in one unit
   std::array<double, 2> squares_{};  // of the residuals of both fits
-  double largest_ = 0, defect_ = 0;
-  bool is_open_ = false;
-  double amplification_ = 1;  // of rounding
+  double largest_ = 0, defect_ = 0;  // the worst cell's squares, and what is not conserved
+  bool is_open_ = false;             // see `Regularisation`
+  double amplification_ = 1;         // of rounding
 };
 
 /// One whole answer, and what is known of it.
@@ -253,8 +249,7 @@ struct Pass {
   Slabs slabs;
   ErrorEstimate estimate;
   bool is_estimated = false;
-  bool is_hurried = false;
-  double fit_seconds = 0;    // of the last fit of a steady pass
+  bool is_hurried = false;   // time kept it from its tolerance
   double bytes_refused = 0;  // that a finer system would have needed
   const LocatedTerm* not_finite = nullptr;
   std::optional<Inferred> inferred{};

@@ -7,12 +7,10 @@
 
 #include <pinnjet/adaptive/assembly/sizes.hpp>
 #include <pinnjet/adaptive/assembly/system.hpp>
-#include <pinnjet/adaptive/thresholds.hpp>
-
-#include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
+/// How far readings pull a fit off its equations; see `release`.
 struct Pull {
   double first = 0;  // how far the first release moved the fitted values, in standard deviations
   double left = 0;   // about how much of the equilibrated residual is still its doing
@@ -35,9 +33,9 @@ class LeastSquaresFit {
     if (not_finite != nullptr) return false;
     refactor();
     // Most of a sum over readings is noise, beside which a gain that matters is small.
-    const double slack = system_.structure.has_readings() ? 1e-4 : 0.02;
+    const double slack = system_.structure.has_readings() ? slight_with_readings : slight;
     double last_size = infinity;
-    for (int iteration = 0; iteration < 12 * factors; ++iteration) {
+    for (int iteration = 0; iteration < steps_on_a_factor * factors; ++iteration) {
       const double before = dot(residual, residual);
       Step step = direction();
       if (iterations_left <= 0) return false;
@@ -49,21 +47,24 @@ class LeastSquaresFit {
       const double size = size_of(step.change);
       // Rounding decides whether so small a step lowers the sum.
       const bool negligible =
-          size < 2e-15 || (size < 0.1 * system_.typical(before) && step.decrease < before / 2);
+          size < threshold::last_digit ||
+          (size < of_residual * system_.typical(before) && step.decrease < before / 2);
       const double length =
           advance(step.change, before,
-                  negligible || step.decrease < 1e-6 * before ? 1 : threshold::halvings);
+                  negligible || step.decrease < invisible * before ? 1 : threshold::halvings);
       const double gained = 1 - dot(residual, residual) / before;
       moved_ += system_.structure.is_linear ? 0 : length * size;
       fresh_ = false;
       if (negligible) return true;
       // What is left of a linear problem lies in directions that the rows hardly see.
-      if (system_.structure.is_linear && iteration >= 3 && gained < 0.5) return true;
+      if (system_.structure.is_linear && iteration >= linear_steps && gained < 0.5) return true;
       const bool at_rounding =
           size < threshold::rounding_step && (length < 1 || size > last_size / 2);
       if (at_rounding) return true;
-      if (length == 0) return step.decrease < 5 * slack * before || system_.typical(before) < 1e-12;
-      if (gained < 0.01 && step.decrease < slack * before && size > last_size / 2) return true;
+      if (length == 0)
+        return step.decrease < stuck * slack * before || system_.typical(before) < solved;
+      if (gained < slight / 2 && step.decrease < slack * before && size > last_size / 2)
+        return true;
       if (length < 1) moved_ = infinity;
       last_size = size;
     }
@@ -77,7 +78,7 @@ class LeastSquaresFit {
     Pull pull;
     Numbers hard = system_.hard_part(residual);
     if (!system_.structure.is_linear) system_.factor();
-    for (int round = 0; round < 5; ++round) {
+    for (int round = 0; round < most_releases; ++round) {
       const Numbers change = system_.solve(system_.transposed(hard));
       Numbers trial = stepped(x_, 1, change);
       const bool is_finite = system_.linearise(trial) == nullptr;
@@ -96,7 +97,7 @@ class LeastSquaresFit {
       x_.swap(trial);
       residual.swap(all);
       hard.swap(lower);
-      if (squares < 0.01 * dot(hard, hard)) break;
+      if (squares < released * dot(hard, hard)) break;
     }
     return pull;
   }
@@ -109,10 +110,9 @@ class LeastSquaresFit {
   };
 
   void refactor() {
-    Norms norms(system_.structure.outputs);
-    norms.add(system_.field, system_.groups, x_, &system_.field.bounds());
+    const Norms norms(system_.field, system_.groups, x_, &system_.field.bounds());
     for (int j = 0; j < std::ssize(scales_) && factors_ > 0; ++j) {
-      if (norms.variation(j) > 4 * scales_[j] && !system_.structure.drifts(j))
+      if (norms.variation(j) > outgrown * scales_[j] && !system_.structure.drifts(j))
         scales_[j] = norms.variation(j);
     }
     system_.equilibrate(scales_);
@@ -123,44 +123,37 @@ class LeastSquaresFit {
     fresh_ = true;
   }
 
+  /// The Gauss–Newton step, on the factor in hand. It `is_poor` if that factor no longer serves.
   Step direction() {
     if (moved_ > threshold::stale_factor) return {{}, 0, true};
-    Numbers gradient = system_.transposed(residual);
-    Numbers search = system_.precondition(gradient);
-    double energy = dot(gradient, search);
-    if ((fresh_ && !system_.is_iterative) || !(energy > 0)) return {search, energy, false};
-    const double first = energy;
-    Step step{Numbers(x_.size()), 0, true};
-    for (int iteration = 0; iteration < (system_.is_iterative                ? most_iterations
-                                         : moved_ > threshold::same_jacobian ? 4
-                                                                             : patience_);
+    ConjugateGradients method(system_, system_.transposed(residual));
+    const double first = method.energy;
+    if ((fresh_ && !system_.is_iterative) || !(first > 0))
+      return {std::move(method.search), first, false};
+    const bool is_current = moved_ <= threshold::same_jacobian;
+    const int iterations = system_.is_iterative ? most_iterations
+                           : is_current         ? patience_
+                                                : threshold::stale_iterations;
+    bool is_solved = false;
+    for (int iteration = 0; iteration < iterations && !is_solved && --iterations_left > 0;
          ++iteration) {
-      if (--iterations_left <= 0) break;
-      const Numbers image = system_.apply(search);
-      const double length = energy / dot(image, image);
+      const double length = method.advance();
       if (!is_finite(length)) break;
-      add_multiple(length, search.data(), step.change.data(), std::ssize(search));
-      step.decrease += length * energy;
-      // What is left would not change the residual, and the factor is nearly exact.
-      if (iteration == 0 && !system_.is_iterative && std::abs(length - 1) < 0.02)
-        return step.is_poor = false, step;
-      add_multiple(-length, system_.transposed(image).data(), gradient.data(), std::ssize(search));
-      Numbers next = system_.precondition(gradient);
-      const double left = dot(gradient, next);
-      if (left < threshold::inner_reduction * first) return step.is_poor = false, step;
-      add_multiple(left / std::exchange(energy, left), search.data(), next.data(),
-                   std::ssize(next));
-      search.swap(next);
+      // A first step of full length shows that the factor is still nearly exact.
+      is_solved =
+          iteration == 0 && !system_.is_iterative && std::abs(length - 1) < threshold::exact_factor;
+      if (!is_solved) method.turn();
+      is_solved = is_solved || method.energy < threshold::inner_reduction * first;
     }
     // Rounding hides some directions from any factor, and each restart would lose them again.
-    if (moved_ <= threshold::same_jacobian && step.decrease > dot(residual, residual) / 4)
+    if (!is_solved && is_current && method.decrease > dot(residual, residual) / 4)
       patience_ = most_iterations;
-    return step;
+    return {std::move(method.solution), method.decrease, !is_solved};
   }
 
+  /// Relative to the sizes of the outputs and the unknowns.
   double size_of(const Numbers& change) const {
-    Norms norms(system_.structure.outputs);
-    norms.add(system_.field, system_.groups, change, nullptr);
+    const Norms norms(system_.field, system_.groups, change, nullptr);
     double size = norms.relative_to(scales_);
     for (Index k = system_.field.starts.back(); k < std::ssize(x_); ++k) {
       const double unit = system_.units[k - system_.field.starts.back()];
@@ -169,9 +162,10 @@ class LeastSquaresFit {
     return size;
   }
 
-  /// An unknown moves in its own value, not in θ, and at most nearly all the way to a bound. Many
-  /// enter linearly, and are then found in one step from any guess.
+  /// A bounded unknown is a function of a free number θ. The step is taken in the unknown's own
+  /// value, short of a bound, so that one that enters linearly is found at once from any guess.
   Numbers stepped(const Numbers& from, double length, const Numbers& change) const {
+    constexpr double nearest = 0.02;  // of its distance from a bound
     Numbers to = from;
     const Index first = system_.field.starts.back();
     add_multiple(-length, change.data(), to.data(), std::ssize(to));
@@ -181,8 +175,8 @@ class LeastSquaresFit {
       const double step = -length * change[k];
       // The shares of the distance from each bound that are left.
       const double shape = kind == UnknownMap::one_sided ? 0 : 1 / (1 + std::exp(-from[k]));
-      const double below = std::max(1 + (1 - shape) * step, 0.02),
-                   above = std::max(1 - shape * step, 0.02);
+      const double below = std::max(1 + (1 - shape) * step, nearest),
+                   above = std::max(1 - shape * step, nearest);
       to[k] = from[k] + std::log(below / above);
     }
     return to;
@@ -190,21 +184,24 @@ class LeastSquaresFit {
 
   /// Takes the longest of that many halvings of the step that lowers the sum, and returns it.
   double advance(const Numbers& change, double before, int tries) {
+    constexpr double narrow = 10;   // below this weight of the readings, the valley is narrow
+    constexpr int corrections = 3;  // steps back to its floor, for as many of the longest trials
     for (double length = 1; tries-- > 0; length /= 2) {
       Numbers trial = stepped(x_, length, change);
       if (system_.linearise(trial) != nullptr) continue;
       Numbers lower = system_.residual(trial);
       // Equations that are held make a narrow, curved valley, which a good step leaves at first.
-      const bool in_valley =
-          system_.structure.has_readings() && system_.regularisation.data_weight < 10 && tries > 8;
-      for (int more = 0; in_valley && more < 3 && dot(lower, lower) > before; ++more) {
+      const bool in_valley = system_.structure.has_readings() &&
+                             system_.regularisation.data_weight < narrow &&
+                             tries >= threshold::halvings - corrections;
+      for (int more = 0; in_valley && more < corrections && dot(lower, lower) > before; ++more) {
         system_.factor();
         moved_ = infinity;
         trial = stepped(trial, 1, system_.precondition(system_.transposed(lower)));
         if (system_.linearise(trial) != nullptr) break;
         lower = system_.residual(trial);
       }
-      if (!(dot(lower, lower) < before * (1 + 1e-9))) continue;
+      if (!(dot(lower, lower) < before * (1 + sum_rounding))) continue;
       x_.swap(trial);
       residual.swap(lower);
       return length;
@@ -213,7 +210,18 @@ class LeastSquaresFit {
     return 0;
   }
 
-  static constexpr int most_iterations = 200;
+  static constexpr int most_iterations = 200;  // of conjugate gradients in a step
+  static constexpr int steps_on_a_factor = 12, linear_steps = 3;  // the latter win back all digits
+  // Shares of the sum of squares. A step that promises less than `slight` ends the fit, as does a
+  // failed one that promises less than `stuck` times that.
+  static constexpr double slight = 0.02, slight_with_readings = 1e-4, stuck = 5;
+  static constexpr double invisible = 1e-6, sum_rounding = 1e-9;
+  static constexpr double of_residual = 0.1;  // a smaller step is lost in the cells' own error
+  static constexpr double solved = 1e-12;     // a residual that is only rounding
+  static constexpr double outgrown = 4;       // times its scale, an output is equilibrated anew
+  static constexpr int most_releases = 5;
+  static constexpr double released =
+      0.01;  // of the equations' squares: a round that eases less is the last
 
   System& system_;
   Numbers& x_;

@@ -32,7 +32,7 @@ inline void analyse(const Grid& grid, Numbers& values) {
 inline Place roughness(const Grid& grid, Numbers values, int modes) {
   analyse(grid, values);
   Place squares{};
-  const double smooth = 0.6 * modes;
+  const double smooth = threshold::smooth_modes * modes;
   for (int i = 0, p = 0; i < grid.count(0); ++i) {
     for (int j = 0; j < grid.count(1); ++j) {
       for (int k = 0; k < grid.count(2); ++k, ++p) {
@@ -49,9 +49,9 @@ inline Place roughness(const Grid& grid, Numbers values, int modes) {
 
 /// The equilibrated residuals of one cell, as root mean squares.
 struct Indicator {
-  Place rough{};
-  double whole = 0;
-  double largest = 0;                 // of one term
+  Place rough{};                      // their part in high Legendre coefficients, along each axis
+  double whole = 0;                   // all of them, with the jumps across its faces
+  double largest = 0;                 // the largest part that one term has
   const LocatedTerm* term = nullptr;  // and which that is
 
   Place peak{};  // where its residual is largest
@@ -88,15 +88,12 @@ inline std::vector<Indicator> indicators_of(const System& system, const Numbers&
     }
   });
   std::vector<Indicator> all(system.field.size());
-  Numbers scattered(all.size());
   for (std::size_t g = 0; g < of_groups.size(); ++g) {
     const Rows& rows = system.groups[g];
     for (const int cell : rows.chain) {
       Indicator& own = all[cell];
       own.rough = moved(own.rough, 1, of_groups[g].rough);
       own.whole += of_groups[g].whole;
-      if (!rows.grid && rows.term->kind != LocatedTerm::fixed)
-        scattered[cell] += of_groups[g].whole;
       if (of_groups[g].whole <= own.largest) continue;
       own.largest = of_groups[g].whole;
       own.term = rows.term;
@@ -106,12 +103,7 @@ inline std::vector<Indicator> indicators_of(const System& system, const Numbers&
   const Numbers jumps = system.jumps(residual);
   for (std::size_t k = 0; k < all.size(); ++k) {
     Indicator& own = all[k];
-    // Points on a curve have no axes, so they follow the grids.
-    const double worst = own.worst();
-    for (int a = 0; a < system.structure.dimension; ++a) {
-      own.rough[a] =
-          std::sqrt(own.rough[a] + 0.1 * scattered[k] * (worst > 0 ? own.rough[a] / worst : 1));
-    }
+    for (double& square : own.rough) square = std::sqrt(square);
     own.whole = std::sqrt(own.whole + jumps[k]);
     own.largest = std::sqrt(own.largest);
   }

@@ -54,22 +54,35 @@ class Inference {
       if (!own.has_noise() && unknowns > 0 && !regularisation_.is_open) {
         for (std::size_t k = 0; k < unknowns; ++k)
           inferred.posterior.covariance[k * (unknowns + 1)] = infinity;
-        inferred.unexplained = own.term - setting_.structure.terms.data();
+        inferred.unexplained = own.term;
         inferred.excess = infinity;
       }
-      const bool given = own.term->spec.noise.size() > 0;
-      if (!given && own.count() < 20) continue;
-      const double excess = own.spread() / (given ? 1 : own.scatter(setting_.structure.bounds));
-      if (excess < std::max(own.chance(), inferred.excess) || own.spread() < 1e-4 * own.size)
-        continue;
-      inferred.excess = excess;
-      inferred.unexplained = own.term - setting_.structure.terms.data();
+      if (own.excess(threshold::slight_misfit) <= inferred.excess) continue;
+      inferred.excess = own.excess(threshold::slight_misfit);
+      inferred.unexplained = own.term;
     }
     return inferred;
   }
 
  private:
-  /// Starts from the user's guess. Unless that leads near the problem's own, it tries that too.
+  // Values of `Regularisation::data_weight`.
+  static constexpr double following = 1e3;  // at which the equations hardly count
+  static constexpr double loose = 0.1;      // above which the equations are not yet held
+  static constexpr double tightest =
+      2e-4;  // below which the readings are lost in a factor's rounding
+  // Its falls from one fit to the next, above and below 1. Gauss–Newton must follow each.
+  static constexpr double easy_step = 10, hard_step = 5;
+
+  static constexpr double near = 10;      // a factor between two guesses that lead to one minimum
+  static constexpr double better = 0.9;   // of a misfit, for the user's guess to be given up
+  static constexpr int most_rounds = 12;  // of halving cells for the readings' sake
+  static constexpr double price = 3;      // of a degree of freedom, where Akaike's is 2
+  static constexpr double past_the_best = 8;  // in that criterion, so that no dip is missed
+  static constexpr double exact = 1e-13;  // of their size, the least noise that readings are given
+  static constexpr double prior_step = 3, weakest_prior = 1e-8;
+
+  /// Starts from the user's guess of the unknowns. Unless that leads near the one that
+  /// second_guess.hpp makes, it tries that too, and keeps the better.
   void begin() {
     Fit other{std::make_shared<PiecewiseField>(*fit_.field)};
     const Numbers thetas = balancing_thetas(setting_, *other.field);
@@ -79,7 +92,7 @@ class Inference {
     for (std::size_t k = 0; k < thetas.size(); ++k) {
       const UnknownMap& map = setting_.structure.maps[k];
       const double ratio = map(fit_.field->thetas()[k]).first / map(thetas[k]).first;
-      is_near = is_near && ratio > 0.1 && ratio < 10;
+      is_near = is_near && ratio > 1 / near && ratio < near;
       other.field->weights[other.field->starts.back() + k] = thetas[k];
     }
     if (!is_near && !thetas.empty()) {
@@ -87,7 +100,7 @@ class Inference {
       std::tie(regularisation_, refiner_.scales) = fresh;
       std::swap(fit_, other);
       refiner_.last_whole = other.field;
-      if (!(follow_readings() < 0.9 * misfit)) {
+      if (!(follow_readings() < better * misfit)) {
         std::tie(regularisation_, refiner_.scales) = first;
         std::swap(fit_, other);
       }
@@ -100,26 +113,26 @@ class Inference {
   double follow_readings() {
     for (int round = 0;; ++round) {
       refiner_.build(fit_);
-      regularisation_.data_weight = 1e3 * fit_.system->softness();
+      regularisation_.data_weight = following * fit_.system->softness();
       refiner_.holds_unknowns = true;
       refiner_.fit(fit_);
-      if (fit_.not_finite != nullptr || round == 12) break;
+      if (fit_.not_finite != nullptr || round == most_rounds) break;
       const std::vector<Tile> tiles = tiles_for_readings();
       if (std::ssize(tiles) == fit_.field->size()) break;
       refiner_.move_to(fit_, tiles);
     }
     while (fit_.not_finite == nullptr && regularisation_.data_weight > 1) {
-      Norms norms(setting_.structure.outputs);
-      norms.add(*fit_.field, fit_.system->groups, fit_.field->weights, &fit_.field->bounds());
+      const Norms norms(*fit_.field, fit_.system->groups, fit_.field->weights,
+                        &fit_.field->bounds());
       for (int j = 0; j < setting_.structure.outputs; ++j)
         regularisation_.sizes[j] = std::max(norms.rms(j), fit_.scales[j]);
-      regularisation_.data_weight = std::max(regularisation_.data_weight / 10, 1.0);
+      regularisation_.data_weight = std::max(regularisation_.data_weight / easy_step, 1.0);
       refiner_.fit(fit_);
     }
     if (fit_.not_finite != nullptr) return infinity;
     double logarithms = 0, count = 0;
     for (const Misfits& own : misfits_of(*fit_.system)) {
-      logarithms += own.count() * std::log(own.squares() + 1e-300);
+      logarithms += own.count() * std::log(own.squares() + tiny);
       count += own.count();
     }
     return std::exp(logarithms / count);
@@ -127,13 +140,17 @@ class Inference {
 
   /// Halves the cells that cannot follow their readings even when nothing else holds them.
   std::vector<Tile> tiles_for_readings() const {
+    constexpr double of_noise = 1.5, of_size = 1e-3;  // a misfit below either is no lack of modes
     const PiecewiseField& field = *fit_.field;
     std::vector<bool> marked(field.size());
     for (const Misfits& own : misfits_of(*fit_.system)) {
-      const double allowed = std::max(1.5 * own.scatter(field.bounds()), 1e-3 * own.size);
+      const double allowed = std::max(of_noise * own.scatter(), of_size * own.size);
       Numbers excess(field.size()), counts(field.size());
-      for (std::size_t i = 0; i < own.points.size(); ++i) {
-        const int k = field.find(own.points[i], own.term->outputs[0]);
+      for (std::size_t i = 0; i < own.places.size(); ++i) {
+        Place x{};
+        for (int a = 0; a < field.dimension(); ++a)
+          x[a] = own.places[i][a] * field.bounds().width(a);
+        const int k = field.find(x, setting_.structure.terms[own.term].outputs[0]);
         excess[k] += own.residuals[i] * own.residuals[i] - allowed * allowed;
         ++counts[k];
       }
@@ -150,25 +167,30 @@ class Inference {
     return balanced(setting_.structure, std::move(tiles));
   }
 
+  /// Estimates the noise, and finds whether the readings fix whole functions or only the unknowns.
   void learn_noise() {
+    constexpr double chance = 8;  // degrees of freedom that the random trace may be off by
     readings_ = misfits_of(*fit_.system);
     fit_.system->factor();  // the equations outweigh the readings so far that an old one misleads
-    measure_freedom(*fit_.system, readings_);
+    System& system = *fit_.system;
+    const auto hat = [&](const Numbers& r) {
+      return system.apply(system.solve(system.transposed(r)));
+    };
+    measure_freedom(readings_, hat, system.size(), threshold::freedom_probes,
+                    static_cast<double>(system.structure.maps.size()));
     relative_noise_ = 0;
     const Structure& structure = setting_.structure;
     regularisation_.is_open = structure.has_priors();
     for (const Misfits& own : readings_) {
-      const bool is_free = own.freedom > 2 * static_cast<double>(structure.maps.size()) + 8;
+      const bool is_free = own.freedom > 2 * static_cast<double>(structure.maps.size()) + chance;
       regularisation_.is_open = regularisation_.is_open || (is_free && structure.dimension > 1);
-      const bool given = own.term->spec.noise.size() > 0;
       // Exact readings must not drown those of another term.
-      if (!given)
-        regularisation_.noise[own.term->first_equation + own.equation] =
-            std::max(own.spread(), 1e-13 * own.size);
+      if (!own.is_stated)
+        regularisation_.noise[structure.terms[own.term].first_equation + own.equation] =
+            std::max(own.spread(), exact * own.size);
       const double unfitted = std::max(1 - own.freedom / own.count(), 1 / own.count());
-      const double noise = given ? 1
-                                 : std::min(own.spread(), own.scatter(setting_.structure.bounds) /
-                                                              std::sqrt(unfitted));
+      const double noise =
+          own.is_stated ? 1 : std::min(own.spread(), own.scatter() / std::sqrt(unfitted));
       relative_noise_ = std::max(relative_noise_, noise / own.size);
     }
   }
@@ -176,27 +198,34 @@ class Inference {
   /// Until the equations are held, noise makes their residual rough, and no cells mend that. Their
   /// own error, in turn, must not outweigh the readings.
   bool refit() {
+    constexpr double of_weight = 1e-2;  // the equations' error beside the readings' weight
+    // Noise pulls in proportion to the weight at first, and after `release` by its fourth power.
+    constexpr double plain_pull = 2, released_pull = 300;
     const double data_weight = regularisation_.data_weight;
     refiner_.tolerance =
-        std::max(std::min(tolerance_, 1e-2 * data_weight),
-                 relative_noise_ * std::min(2 * data_weight, 300 * std::pow(data_weight, 4)));
+        std::max(std::min(tolerance_, of_weight * data_weight),
+                 relative_noise_ *
+                     std::min(plain_pull * data_weight, released_pull * std::pow(data_weight, 4)));
     ending_ = refiner_.resolve(fit_, false);
     if (fit_.not_finite == nullptr) learn_noise();
     return ending_ == Refiner::resolved && fit_.converged;
   }
 
+  /// Lowers the readings' weight until they no longer pull the fit off the equations.
   void tighten() {
-    while (ending_ == Refiner::resolved && regularisation_.data_weight > 2e-4) {
-      const bool is_loose = regularisation_.data_weight > 0.1;
+    while (ending_ == Refiner::resolved && regularisation_.data_weight > tightest) {
+      const bool is_loose = regularisation_.data_weight > loose;
       const double before = fit_.pull.first;
+      const double slight = setting_.structure.has_priors() ? 1 : 0.3;  // in standard deviations
       // Readings that are as exact as the equations need no holding back.
-      const double slight = setting_.structure.has_priors() ? 1 : 0.3;
-      if (!is_loose && (before < slight || relative_noise_ < 3 * refiner_.worst(fit_, -1))) return;
-      regularisation_.data_weight /= 5;
+      if (!is_loose &&
+          (before < slight || relative_noise_ < threshold::safety * refiner_.worst(fit_, -1)))
+        return;
+      regularisation_.data_weight /= hard_step;
       const bool is_fitted = refit();
       if (is_loose || ending_ != Refiner::resolved || (is_fitted && fit_.pull.first < before / 2))
         continue;
-      regularisation_.data_weight *= 5;  // it is the cells' own error that moves the fit
+      regularisation_.data_weight *= hard_step;  // it is the cells' own error that moves the fit
       refit();
       return;
     }
@@ -206,36 +235,29 @@ class Inference {
   /// leaves the field behind them rough. A weaker prior has a price of its own, since on few cells
   /// the freedom soon stops growing.
   double criterion() const {
-    double sum = -3 * std::log(regularisation_.smoothing);
+    double sum = -price * std::log(regularisation_.smoothing);
     for (const Misfits& own : readings_) {
-      const bool given = own.term->spec.noise.size() > 0;
-      sum += 3 * own.freedom +
-             (given ? own.squares()
-                    : own.count() * std::log(own.squares() + std::pow(1e-12 * own.size, 2)));
+      sum += price * own.freedom +
+             (own.is_stated
+                  ? own.squares()
+                  : own.count() * std::log(own.squares() + std::pow(10 * exact * own.size, 2)));
     }
     return sum;
   }
 
-  /// A prior that is far too strong leaves misfits that neighbours share, and easing it a little
-  /// gains nothing.
-  bool has_pattern() const {
-    return std::any_of(readings_.begin(), readings_.end(), [&](const Misfits& own) {
-      return own.spread() > own.chance() * own.scatter(setting_.structure.bounds);
-    });
-  }
-
+  /// Weakens the prior step by step, and keeps the weight with the best `criterion`.
   void choose_smoothing(bool is_first) {
     std::tuple best{criterion(), regularisation_.smoothing,
                     std::make_shared<PiecewiseField>(*fit_.field)};
-    while (regularisation_.smoothing > 1e-8) {
-      regularisation_.smoothing /= 3;
+    while (regularisation_.smoothing > weakest_prior) {
+      regularisation_.smoothing /= prior_step;
       refit();
       if (ending_ != Refiner::resolved) return;
       if (!fit_.converged) break;
       const double score = criterion();
-      if (score < std::get<0>(best) - (is_first ? 0 : 3)) {
+      if (score < std::get<0>(best) - (is_first ? 0 : price)) {
         best = {score, regularisation_.smoothing, std::make_shared<PiecewiseField>(*fit_.field)};
-      } else if (!is_first || (score > std::get<0>(best) + 8 && !has_pattern())) {
+      } else if (!is_first || score > std::get<0>(best) + past_the_best) {
         break;
       }
     }

@@ -24,10 +24,11 @@ struct OutOfMemory {
 struct Setting {
   const Structure& structure;
   Workers& workers;
-  std::shared_ptr<const Basis> basis, lesser;  // the second has two modes fewer
+  std::shared_ptr<const Basis> basis, lesser;  // `lesser` is for the estimate's second fit
   Start start;
-  double memory;          // the most bytes that a system may take
-  double strictness = 1;  // see `emphasis`
+  double memory;                   // the most bytes that a system may take
+  double strictness = 1;           // see `emphasis` in assembly/moments.hpp
+  mutable double fit_seconds = 0;  // that the last fit took, from which the next is forecast
 };
 
 /// The function of `old` on other tiles.
@@ -47,12 +48,14 @@ struct Fit {
   Numbers residual{};
   std::vector<Indicator> indicators{};
   Pull pull{};
+  double most_iterations = infinity;  // on a coarse factor, before a whole one would be cheaper
   bool converged = false;
   const LocatedTerm* not_finite = nullptr;
 };
 
 class Refiner {
  public:
+  /// `too_long` is for a slab that is rough in time, and `hurried` for a lack of time to go on.
   enum Ending { resolved, diverged, too_long, hurried };
 
   Refiner(const Setting& setting, double tolerance)
@@ -64,26 +67,21 @@ class Refiner {
   double tolerance;     // on each cell's error indicator, times its `importance`
   Numbers scales;       // of the outputs, from the last fit
   Numbers floors;       // which the scales stay above
-  double strength = 1;  // see `System::weaken`
+  double strength = 1;  // of the data, in continuation; see `Discretisation::weaken`
   SlabStart slab_start;
   Regularisation regularisation;
-  bool may_iterate = true;      // until that has cost as much as a whole factor
-  bool holds_unknowns = false;  // in the next fit
-
-  double fit_seconds = 0;  // that the last one took
+  bool may_iterate = true;      // on a coarse factor, until that costs as much as a whole one
+  bool holds_unknowns = false;  // fixed at their values, in the next fit only
 
   /// The seconds that one more fit may take.
   std::function<double()> time_left = [] { return infinity; };
 
-  /// How much a cell's residual matters. Without this, a singular corner is halved for ever. In a
-  /// march, a cell that holds much of the solution's integral matters however small it is.
+  /// The weight of a cell's indicator, by its volume. Else a singular corner is halved for ever.
   double importance(const Bounds& bounds) const {
     const Structure& structure = setting_.structure;
-    if (structure.dimension == 1) return 1;
-    Bounds face = bounds;
-    if (structure.time >= 0) face.upper[structure.time] = face.lower[structure.time];
-    return std::max(std::pow(bounds.share_of(structure.bounds), threshold::importance_power),
-                    std::min(concentration_ * face.share_of(structure.bounds), 1.0));
+    return structure.dimension == 1
+               ? 1
+               : std::pow(bounds.share_of(structure.bounds), threshold::importance_power);
   }
 
   /// The largest error indicator along an axis, or with −1 the largest whole residual, times
@@ -112,10 +110,14 @@ class Refiner {
     Collocation collocation(structure, field);
     for (const LocatedTerm& term : structure.terms) collocation.cover(term);
     slab_start.cover(collocation);
-    auto system = std::make_unique<System>(structure, field, std::move(collocation.groups),
-                                           setting_.workers, setting_.strictness,
-                                           may_iterate && structure.dimension == 3 &&
-                                               workload(field, field.tiles()).favours_iterating());
+    fit.most_iterations = infinity;
+    if (may_iterate && structure.dimension == 3) {
+      const Workload work = workload(field, field.tiles());
+      if (work.favours_iterating()) fit.most_iterations = work.direct / work.iteration;
+    }
+    auto system =
+        std::make_unique<System>(structure, field, std::move(collocation.groups), setting_.workers,
+                                 setting_.strictness, fit.most_iterations < infinity);
     require_room(system->bytes());
     system->prepare();
     for (Rows& rows : system->groups) {
@@ -138,14 +140,11 @@ class Refiner {
     const auto booking = setting_.workers.book(Activity::iteration);
     const double began = setting_.workers.elapsed();
     build(fit);
-    for (int round = 0; round < 4; ++round) {
+    for (int round = 0; round < threshold::rescalings; ++round) {
       fit.system->holds_unknowns = std::exchange(holds_unknowns, false);
       fit.scales = scales;
       LeastSquaresFit method(*fit.system, fit.field->weights, fit.scales);
-      if (fit.system->is_iterative) {
-        const Workload work = workload(*fit.field, fit.field->tiles());
-        method.iterations_left = work.direct / work.iteration;
-      }
+      method.iterations_left = fit.most_iterations;
       fit.converged = method.run(setting_.structure.time < 0 ? threshold::steady_factors
                                                              : threshold::slab_factors);
       fit.not_finite = method.not_finite;
@@ -161,7 +160,7 @@ class Refiner {
       if (!rescaling || !fit.converged || (!rescale(fit) && !fit.system->holds_unknowns)) break;
     }
     fit.indicators = indicators_of(*fit.system, fit.residual);
-    fit_seconds = setting_.workers.elapsed() - began;
+    if (rescaling) setting_.fit_seconds = setting_.workers.elapsed() - began;
   }
 
   /// The error indicators of a field that was fitted before. This needs no factor.
@@ -174,8 +173,9 @@ class Refiner {
     fit.indicators = indicators_of(*fit.system, fit.system->residual(fit.field->weights));
   }
 
-  /// Fits and halves in turn. A slab keeps its length, and says if that is too long. With `strict`,
-  /// it gives up at the first fit that does not converge.
+  /// The adaptive loop: fits and halves in turn, never along time, until every indicator is within
+  /// the tolerance. With `strict`, it gives up at the first fit that does not converge.
+  /// `was_fitted` says that the field is an earlier pass's, and needs no first fit.
   Ending resolve(Fit& now, bool strict, bool was_fitted = false) {
     const auto booking = setting_.workers.book(Activity::refinement);
     const Structure& structure = setting_.structure;
@@ -187,22 +187,22 @@ class Refiner {
         fit(now);
       if (now.not_finite != nullptr || (strict && !now.converged)) return diverged;
       if (worst_rough(now) <= tolerance && strength == 1) {
-        Probes(structure, *now.field, setting_.workers, now.scales).check(now.indicators);
+        check_probes(structure, *now.field, setting_.workers, now.scales, now.indicators);
       }
       const double largest = worst_rough(now);
-      if (largest <= std::max(tolerance, 3 * now.pull.left)) return resolved;
+      if (largest <= std::max(tolerance, threshold::safety * now.pull.left)) return resolved;
       if (structure.time >= 0 && worst(now, structure.time) == largest) {
         return time_left() > 0 ? too_long : hurried;
       }
       // Where halving gains little, the solution is singular, and needs many more halvings.
       const double gained = std::exchange(largest_before, largest) / largest;
-      slow_rounds = gained > 1.2 && gained < threshold::singular_gain ? slow_rounds + 1
-                    : gained < threshold::singular_gain * std::pow(4, levels - 1) && levels > 1
-                        ? slow_rounds
-                        : 0;
-      levels = slow_rounds >= 2
-                   ? std::clamp(static_cast<int>(std::log2(largest / tolerance) / 2), 1, 3)
-                   : 1;
+      slow_rounds =
+          gained > threshold::least_gain && gained < threshold::singular_gain ? slow_rounds + 1
+          : gained < threshold::singular_gain * std::pow(4, levels - 1) && levels > 1 ? slow_rounds
+                                                                                      : 0;
+      levels = slow_rounds >= 2 ? std::clamp(static_cast<int>(std::log2(largest / tolerance) / 2),
+                                             1, threshold::most_levels)
+                                : 1;
       // Where time is short, only the worst cells are halved.
       std::vector<Tile> tiles;
       const double lowest =
@@ -229,7 +229,8 @@ class Refiner {
     return std::max({worst(fit, 0), worst(fit, 1), worst(fit, 2)});
   }
 
-  /// The tiles, with those halved whose error indicator is above `least`.
+  /// The tiles, with those halved whose error indicator is above `least` and above that share of
+  /// their neighbours'. Each is halved `levels` times towards its largest residual.
   std::vector<Tile> halved(const Fit& fit, double least, double of_nearby, int levels) const {
     const Structure& structure = setting_.structure;
     std::vector<Tile> tiles;
@@ -265,10 +266,12 @@ class Refiner {
 
  private:
   bool has_time_for(const PiecewiseField& fitted, const std::vector<Tile>& tiles) const {
+    constexpr int steepest_cost = 4;  // no fit's time grows faster than its tiles to this power
     const double left = time_left(), growth = static_cast<double>(tiles.size()) / fitted.size();
-    if (left <= 0 || fit_seconds * std::pow(growth, 4) < left) return left > 0;
+    if (left <= 0 || setting_.fit_seconds * std::pow(growth, steepest_cost) < left) return left > 0;
     const Workload next = workload(fitted, tiles), last = workload(fitted, fitted.tiles());
-    return fit_seconds * (may_iterate ? next.least() / last.least() : next.direct / last.direct) <
+    return setting_.fit_seconds *
+               (may_iterate ? next.least() / last.least() : next.direct / last.direct) <
            left;
   }
 
@@ -276,36 +279,32 @@ class Refiner {
     return {setting_.structure, *like.basis, tiles};
   }
 
-  /// From pairs of points at the same time.
+  /// The size of an output whose level is free in time, from pairs of points at one instant.
   double variation_in_space(const Fit& fit, int output) const {
     const Structure& structure = setting_.structure;
+    constexpr Index count = 200;
     std::vector<Place> points;
     for (const LocatedTerm& term : structure.terms) {
       if (!term.is_equation() || !term.reads(output)) continue;
-      for (Index i = 1; i <= 200; ++i) {
-        points.push_back(row_of(term.probes.coordinates, term.probes.size() - i));
-        points.back()[structure.time] = fit.field->bounds().middle(structure.time);
-      }
+      for (const Place& x : term.last_probes(count))
+        points.emplace_back(x)[structure.time] = fit.field->bounds().middle(structure.time);
     }
-    const Matrix values = Slabs{{fit.field}}.at(points);
+    const Matrix values = values_at(*fit.field, points);
     double squares = 0;
     for (Index i = 0; i < values.rows(); i += 2)
       squares += std::pow(values(i, output) - values(i + 1, output), 2);
     return std::sqrt(squares / static_cast<double>(values.rows()));
   }
 
-  /// Whether a size was so far off that the fit is worth repeating.
+  /// Sets each output's scale from the fit. Returns whether one was over ten times off, so that the
+  /// fit is worth repeating.
   bool rescale(const Fit& fit) {
-    Norms norms(setting_.structure.outputs);
-    norms.add(*fit.field, fit.system->groups, fit.field->weights, &fit.field->bounds());
+    const Norms norms(*fit.field, fit.system->groups, fit.field->weights, &fit.field->bounds());
     Numbers sizes;
     for (int j = 0; j < std::ssize(scales); ++j) {
       sizes.push_back(setting_.structure.drifts(j) ? variation_in_space(fit, j)
                                                    : norms.variation(j));
     }
-    concentration_ = 0;
-    for (int j = 0; j < std::ssize(scales) && setting_.structure.time >= 0; ++j)
-      concentration_ = std::max(concentration_, norms.concentration(j) - spread_out);
     const Balances balances(*fit.field, fit.system->groups);
     bool far = false;
     for (int j = 0; j < std::ssize(scales); ++j) {
@@ -314,17 +313,14 @@ class Refiner {
           std::max({sizes[j], threshold::least_natural_size * natural,
                     setting_.structure.drifts(j) ? 0 : std::min(natural, norms.rms(j)), floors[j]});
       if (size == 0 || !is_finite(size)) continue;
-      const double old =
-          std::exchange(scales[j], std::max(size, 1e-110 * setting_.start.scales[j]));
+      const double old = std::exchange(
+          scales[j], std::max(size, threshold::least_scale * setting_.start.scales[j]));
       far = far || std::abs(std::log10(scales[j] / old)) > 1;
     }
     return far;
   }
 
-  static constexpr double spread_out = 3;  // a concentration that calls for no more care
-
   const Setting& setting_;
-  double concentration_ = 0;
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

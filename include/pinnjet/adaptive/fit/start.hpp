@@ -27,6 +27,7 @@ struct Start {
 /// One step of Newton's method for each constant alone, on the rows that ask for values. Those that
 /// ask for derivatives too count only where there are no others.
 PINNJET_COLD inline void meet_conditions(const std::vector<Rows>& groups, Numbers& constants) {
+  constexpr double last_resort = 1e-9;
   Numbers steps(constants.size()), weights(constants.size());
   for (const Rows& rows : groups) {
     const LocatedTerm& term = *rows.term;
@@ -44,7 +45,7 @@ PINNJET_COLD inline void meet_conditions(const std::vector<Rows>& groups, Number
               -rows.residuals[e * rows.size() + p] / rows.slopes(e, slot * components)[p];
           if (!is_finite(step)) continue;
           const double weight =
-              rows.measures[p] * (derivatives > 0 || term.is_equation() ? 1e-9 : 1);
+              rows.measures[p] * (derivatives > 0 || term.is_equation() ? last_resort : 1);
           steps[term.outputs[slot]] += weight * step / values;
           weights[term.outputs[slot]] += weight;
         }
@@ -60,12 +61,14 @@ PINNJET_COLD inline void meet_conditions(const std::vector<Rows>& groups, Number
 /// domain, and is left at the constants.
 PINNJET_COLD inline Start find_start(const Structure& structure, PiecewiseField& field,
                                      const Workers& workers) {
+  constexpr int most_points = 3000, newton_steps = 4;  // a first guess need only be rough
+  constexpr double zero = 1e-100, rounding = 1e-9, flattest = 1e-6;  // the last two of a constant
   Collocation collocation(structure, field);
   for (const LocatedTerm& term : structure.terms) {
     if (term.kind == LocatedTerm::prior) continue;
     std::vector<Index> rows(term.probes.size());
     std::iota(rows.begin(), rows.end(), 0);
-    if (rows.size() > 3000) rows.erase(rows.begin(), rows.end() - 3000);
+    if (std::ssize(rows) > most_points) rows.erase(rows.begin(), rows.end() - most_points);
     collocation.scatter(term, term.probes.select(rows));
   }
   std::vector<Rows> groups = rows_of(collocation, field, workers);
@@ -78,20 +81,25 @@ PINNJET_COLD inline Start find_start(const Structure& structure, PiecewiseField&
       if (!rows.linearise(field.weights, structure.maps)) start.not_finite = rows.term;
     }
   };
-  for (int round = 0; round < (structure.is_linear ? 1 : 4); ++round) {
+  for (int round = 0; round < (structure.is_linear ? 1 : newton_steps); ++round) {
     linearise(false);
     meet_conditions(groups, start.constants);
   }
   linearise(true);
   if (start.not_finite != nullptr) {  // such as the root or the logarithm of zero
-    for (double& constant : start.constants) constant = std::abs(constant) > 1e-100 ? constant : 1;
+    for (double& constant : start.constants) constant = std::abs(constant) > zero ? constant : 1;
     linearise(true);
   }
 
   const Balances balances(field, groups);
   for (int j = 0; j < structure.outputs; ++j) {
     const double asked = balances.asked(j);
-    start.scales[j] = asked > 1e-9 * std::abs(start.constants[j]) ? asked : 0;
+    // A formula that vanishes on a curved wall asks only for its rounding.
+    const double driven = balances.natural(j, Numbers(structure.outputs), true);
+    start.scales[j] =
+        asked > std::max(rounding * std::abs(start.constants[j]), threshold::last_digit * driven)
+            ? asked
+            : 0;
   }
   const Numbers asked = start.scales;
   for (int round = 0; round < structure.outputs; ++round) {  // one output may drive the next
@@ -102,7 +110,7 @@ PINNJET_COLD inline Start find_start(const Structure& structure, PiecewiseField&
   }
   for (int j = 0; j < structure.outputs; ++j) {
     const double level = std::abs(start.constants[j]);
-    start.scales[j] = start.scales[j] > 0 ? std::max(start.scales[j], 1e-6 * level)
+    start.scales[j] = start.scales[j] > 0 ? std::max(start.scales[j], flattest * level)
                       : level > 0         ? level
                                           : 1;
   }

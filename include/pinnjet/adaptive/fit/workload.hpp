@@ -33,8 +33,7 @@ struct Workload {
 
   Workload(const Structure& structure, const Basis& basis, const std::vector<Tile>& tiles)
       : direct(work_of_factor(structure, basis, tiles)) {
-    constexpr double per_entry =
-        150;  // of a cell's own matrix, since an iteration waits for memory
+    constexpr double per_entry = 150;  // of a cell's matrix, as an iteration waits for memory
     const bool may_iterate = structure.dimension == 3 && structure.time < 0 &&
                              structure.maps.empty() && !structure.has_readings();
     iteration = may_iterate ? per_entry * std::pow(structure.outputs * basis.size, 2) *

@@ -12,12 +12,10 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 /// The box around the points of some parameters. It is exact where the chart lies along the axes.
 inline Bounds image_of(const scan::Chart& chart, const Bounds& cube, bool is_aligned) {
   Bounds image;
-  image.include(chart.at(cube.lower));
-  image.include(chart.at(cube.upper));
-  for (int n = 0; !is_aligned && n < 9; ++n) {
-    const int row = n / 3;
-    image.include(chart.at({cube.at(0, n % 3 - 1), cube.at(1, row - 1), 0}));
-  }
+  const auto include = [&](const Place& u) { image.include(place_of(chart.at(tuple_of(u)))); };
+  include(cube.lower);
+  include(cube.upper);
+  for (int n = 0; !is_aligned && n < 3 * 3; ++n) include(cube.lattice_point(n, 3, 2));
   return image;
 }
 
@@ -28,17 +26,25 @@ class FeatureSearch {
       : structure_(structure), solution_(solution), workers_(workers), tolerance_(tolerance) {}
 
   PINNJET_COLD void run() {
+    for (LocatedTerm& term : structure_.terms) add(term);
+    finish();
+  }
+
+  /// Scans one term, which need not be among the structure's.
+  PINNJET_COLD void add(LocatedTerm& term) {
     const auto booking = workers_.book(Activity::scan);
-    for (LocatedTerm& term : structure_.terms) {
-      if (term.kind != LocatedTerm::volume && term.kind != LocatedTerm::surface) continue;
-      const FrozenResidual frozen(term, term.rows, solution_);
-      const std::vector<scan::Chart> charts = scan::charts_of(term.spec.sampler);
-      for (std::size_t k = 0; k < charts.size(); ++k) {
-        if (frozen.varies(charts[k]))
-          search(term, frozen, charts[k],
-                 term.kind == LocatedTerm::surface ? &term.patches[k] : nullptr);
-      }
+    if (term.kind != LocatedTerm::volume && term.kind != LocatedTerm::surface) return;
+    const FrozenResidual frozen(term, term.rows, solution_, term.embedding.get());
+    const std::vector<scan::Chart> charts = scan::charts_of(term.spec.sampler);
+    for (std::size_t k = 0; k < charts.size(); ++k) {
+      if (frozen.varies(charts[k]))
+        search(term, frozen, charts[k],
+               term.kind == LocatedTerm::surface ? &term.patches[k] : nullptr);
     }
+  }
+
+  /// Gives the structure all that was found.
+  PINNJET_COLD void finish() {
     structure_.features = Features(structure_.bounds, breaks_, bumps_);
     for (LocatedTerm& term : structure_.terms) {
       if (breaks_.empty() || term.is_on_given_points()) continue;
@@ -51,17 +57,19 @@ class FeatureSearch {
   }
 
  private:
-  /// A boundary's charts are its patches, and a volume has none of its own.
+  /// Scans one chart of a term, and carries what it finds from the chart's unit cube into space.
+  /// `patch` is the same piece of a boundary, and null for a volume.
   PINNJET_COLD void search(LocatedTerm& term, const FrozenResidual& frozen,
                            const scan::Chart& chart, QuadraturePatch* patch) {
+    // The errors of a hundred leaves then add up to a tenth of the tolerance.
+    constexpr double of_tolerance = 1e-2, tightest = 1e-13, loosest = 1e-6;
     const auto is_late = [this] { return workers_.is_late(); };
-    Partitioner::Task task{
-        .parameters = chart.parameters(),
-        .sample = [&](Samples& samples) { frozen.sample(chart, samples); },
-        .scan = Scanner(workers_.cpu(), is_late)(frozen, chart, solution_.widths),
-        // The errors of ten thousand leaves then add up to a tenth of the tolerance.
-        .negligible = 1e-2 * std::clamp(tolerance_, 1e-13, 1e-6),
-        .is_late = is_late};
+    Partitioner::Task task{.parameters = chart.parameters(),
+                           .sample = [&](Samples& samples) { frozen.sample(chart, samples); },
+                           .scan = Scanner(workers_.cpu(), is_late)(
+                               frozen, chart, tuple_of(structure_.bounds.widths())),
+                           .negligible = of_tolerance * std::clamp(tolerance_, tightest, loosest),
+                           .is_late = is_late};
     TableHints(task).add();
     if (task.scan.hits.empty()) return;
     Partitioner found(std::move(task));
@@ -89,7 +97,10 @@ class FeatureSearch {
       Bump& bump = bumps_.emplace_back(Bump{image_of(chart, own.bounds, is_aligned), {}});
       for (int a = 0; a < structure_.dimension; ++a)
         bump.axes[a] = parameters[a] >= 0 && (own.axes[parameters[a]] || !is_aligned);
-      if (!is_aligned) square(bump);
+    }
+    for (Partition::Node& node : found.partition.nodes) {
+      for (double* u : {&node.bounds.lower[0], &node.bounds.upper[0]})
+        *u *= chart.is_squared && !is_aligned ? *u : 1;
     }
     if (!is_aligned) return patch->divide(found.partition);
     for (Partition::Node& node : found.partition.nodes) {
@@ -99,19 +110,6 @@ class FeatureSearch {
         node.degrees[a] = parameters[a] >= 0 ? degrees[parameters[a]] : 0;
     }
     term.partitions.push_back(std::move(found.partition));
-  }
-
-  /// A piece of a curve may be thin along one axis only by its direction.
-  void square(Bump& bump) const {
-    double share = 0;
-    for (int a = 0; a < structure_.dimension; ++a) {
-      if (a != structure_.time) share = std::max(share, bump.bounds.width(a) / solution_.widths[a]);
-    }
-    for (int a = 0; a < structure_.dimension; ++a) {
-      const double more = (share * solution_.widths[a] - bump.bounds.width(a)) / 2;
-      bump.bounds.lower[a] -= a != structure_.time ? more : 0;
-      bump.bounds.upper[a] += a != structure_.time ? more : 0;
-    }
   }
 
   Structure& structure_;

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
@@ -27,26 +26,23 @@ struct Bump {
 
 /// A binary tree of boxes, on each of whose leaves some data are smooth or too slight to matter.
 struct Partition {
-  struct Node {
-    Bounds bounds;
-    std::array<int, 2> children{-1, -1};
-    Orders degrees{};  // of a polynomial that stands for the data along each axis
+  struct Node : Branch {
+    Orders degrees{};       // of a polynomial that stands for the data along each axis
+    bool has_jump = false;  // or a kink, which no cut could follow
   };
 
   std::vector<Node> nodes;  // the root comes first
 
   /// Visits the positions of the leaves that touch `region`.
-  void touching(const Bounds& region, const std::function<void(int)>& visit, int node = 0) const {
-    if (!nodes[node].bounds.touches(region)) return;
-    if (nodes[node].children[0] < 0) return visit(node);
-    for (const int child : nodes[node].children) touching(region, visit, child);
+  void touching(const Bounds& region, const std::function<void(int)>& visit) const {
+    visit_leaves(nodes, 0, region, visit);
   }
 
   /// Visits what each leaf takes of a box or a face, unless that is only its edge.
   void overlapping(const Bounds& piece,
                    const std::function<void(const Node&, const Bounds&)>& visit) const {
     const Place slack{piece.slack(0), piece.slack(1), piece.slack(2)};
-    touching({moved(piece.lower, -1, slack), moved(piece.upper, 1, slack)}, [&](int leaf) {
+    touching(piece.grown(slack), [&](int leaf) {
       Bounds both = piece & nodes[leaf].bounds;
       for (int a = 0; a < max_dimension; ++a) {
         if (piece.width(a) > 0 && both.width(a) <= slack[a]) return;
@@ -91,8 +87,7 @@ class Features {
   /// Where to halve a box: on a break near its middle, if there is one. A break near its end is
   /// near the middle after some halvings, so boxes are graded towards it.
   double middle(const Bounds& box, int axis) const {
-    const Place widths = box.widths();
-    const Bounds around{moved(box.lower, -1, widths), moved(box.upper, 1, widths)};
+    const Bounds around = box.grown(box.widths());
     std::pair best{infinity, box.middle(axis)};
     for (const Break& own : between(axis, box.at(axis, -reach), box.at(axis, reach))) {
       const double cost = std::abs(box.xi(axis, own.position())) + (own.is_jump ? 0 : 1);

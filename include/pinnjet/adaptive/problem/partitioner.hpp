@@ -6,7 +6,7 @@
 // a jump along a curve could take any number of leaves.
 #pragma once
 
-#include <pinnjet/adaptive/problem/features.hpp>
+#include <pinnjet/adaptive/problem/jump_search.hpp>
 #include <pinnjet/pde/scan/scanner.hpp>
 
 #include <algorithm>
@@ -33,11 +33,11 @@ class Partitioner {
   std::vector<Bump> bumps;
 
   PINNJET_COLD explicit Partitioner(Task task)
-      : task_(std::move(task)), axes_(task_.parameters), side_(axes_ < 3 ? 9 : 7) {
+      : task_(std::move(task)), axes_(task_.parameters), side_(sides[axes_ - 1]) {
     for (int i = 0; i < side_; ++i) nodes_.push_back((1 - std::cos(pi<> * i / (side_ - 1))) / 2);
     Bounds cube{{}, {}};
     std::fill_n(cube.upper.begin(), axes_, 1.0);
-    partition.nodes.push_back({cube});
+    partition.nodes.push_back({{cube}});
     std::vector<int>& hits = leaves_.emplace_back().hits;
     for (const Hit& hit : task_.scan.hits) {
       if (std::ssize(hits) < most_hits) hits.push_back(static_cast<int>(hits.size()));
@@ -45,30 +45,27 @@ class Partitioner {
       variation = std::max(variation, hit.size / scan::finest_lattice);
     }
     examine(0);
-    const std::size_t most_nodes = std::array{1 << 18, 1 << 15, 1 << 14}[axes_ - 1];
-    while (!queue_.empty() && partition.nodes.size() < most_nodes && !task_.is_late()) {
+    while (!queue_.empty() && partition.nodes.size() < most_nodes[axes_ - 1] && !task_.is_late()) {
       const int node = -queue_.top().second;
       queue_.pop();
-      if (partition.nodes[node].children[0] < 0) refine(node);
+      if (partition.nodes[node].is_leaf()) refine(node);
     }
-    if (axes_ == 1) return;
-    for (Bump bump : std::exchange(bumps, {})) {
-      if (is_part_of_another(bump)) continue;
-      tighten(bump);
-      bumps.push_back(bump);
-    }
+    for (std::size_t k = 0; k < bumps.size() && axes_ > 1; ++k) tighten(bumps[k]);
   }
 
  private:
+  // By the dimension. They bound the work to a fraction of a second.
+  static constexpr std::array sides{9, 9, 7};  // of a leaf's grid
+  static constexpr std::array<std::size_t, 3> most_nodes{1 << 18, 1 << 15, 1 << 14};
   static constexpr Index most_hits = 1 << 17;
   static constexpr int hits_tried = 16;      // in one leaf
   static constexpr double smooth = 1e-3;     // last coefficients so small leave quadrature exact
   static constexpr double of_hit = 0.01;     // and they must be this far below any hit's size
   static constexpr double rounding = 1e-13;  // of a function's values
   static constexpr double prominent = 1e-3;  // of its variation: a lower bump is left to residuals
-  static constexpr double narrowest = 1e-13;
+  static constexpr double narrowest = SampledFunction::narrowest;
   static constexpr double off_centre = -0.0326;  // so that no cut falls on a jump by chance
-  static constexpr int smooth_degree = 22, rough_degree = 8;
+  static constexpr int smooth_degree = 22, rough_degree = 8;  // for a leaf's quadrature
 
   /// The values along one line of a leaf.
   struct Line {
@@ -80,13 +77,6 @@ class Partitioner {
     double operator[](int i) const { return values[i * stride]; }
   };
 
-  /// Two points that differ only along an axis, with a steep change between them.
-  struct Step {
-    int column = 0;
-    Place from{};
-    double to = 0, height = 0;
-  };
-
   struct Leaf {
     std::vector<int> hits;
     Place errors{};  // along each axis, against the variation; 0 where it is smooth
@@ -96,32 +86,13 @@ class Partitioner {
   };
 
   Bounds& bounds(int node) { return partition.nodes[node].bounds; }
-  double variation(int column) const { return std::max(task_.scan.variations[column], 1e-300); }
+  double variation(int column) const { return std::max(task_.scan.variations[column], tiny); }
 
   /// The ends are drawn in, to stay on this side of a jump there.
   double node_at(const Bounds& box, int axis, int i) const {
-    const double inset = std::min(1e-9 * box.width(axis) + 1e-15, box.width(axis) / 8);
+    constexpr double of_width = 1e-9, ulps = 1e-15;
+    const double inset = std::min(of_width * box.width(axis) + ulps, box.width(axis) / 8);
     return box.lower[axis] + inset + (box.width(axis) - 2 * inset) * nodes_[i];
-  }
-
-  void sample(const std::vector<Place>& points) {
-    samples_.u.resize(std::ssize(points), axes_);
-    for (int a = 0; a < axes_; ++a) {
-      for (Index i = 0; i < samples_.u.rows(); ++i) samples_.u(i, a) = points[i][a];
-    }
-    task_.sample(samples_);
-    for (Index c = 0; c < samples_.values.cols(); ++c) {
-      for (Index i = 0; i < samples_.u.rows(); ++i) {
-        if (!is_finite(samples_.values(i, c))) samples_.inside[i] = 0;
-      }
-    }
-  }
-
-  bool is_inside(Index first, Index stride, int count) const {
-    for (int i = 0; i < count; ++i) {
-      if (samples_.inside[first + i * stride] == 0) return false;
-    }
-    return true;
   }
 
   /// The larger of the last two Chebyshev coefficients.
@@ -167,6 +138,8 @@ class Partitioner {
     note(leaf, line.axis, error, step);
   }
 
+  /// Finds a leaf's errors, and queues it if they matter. Where a hit first comes into the grid's
+  /// sight, the leaf is the size of a bump.
   void examine(int node) {
     Leaf& leaf = leaves_[node];
     const Bounds box = bounds(node);
@@ -179,6 +152,7 @@ class Partitioner {
       if (!leaf.unseen) leaf.errors = of_grid;
     }
     const double seen = largest(leaf.errors);
+    partition.nodes[node].has_jump = seen > of_hit;
     if (was_unseen && !leaf.unseen && seen > prominent) bumps.push_back({box, leaf.narrowed});
     double error = 0;
     for (int a = 0; a < axes_; ++a) {
@@ -190,28 +164,14 @@ class Partitioner {
     if (error > task_.negligible) queue_.emplace(error, -node);
   }
 
-  /// The edge of a feature that is known may reach into a leaf unseen too.
-  bool is_part_of_another(const Bump& bump) const {
-    constexpr double own_scale = 8;  // times as narrow, it is a feature in its own right
-    return std::any_of(bumps.begin(), bumps.end(), [&](const Bump& other) {
-      const Place widths = other.bounds.widths();
-      const Bounds around{moved(other.bounds.lower, -1, widths),
-                          moved(other.bounds.upper, 1, widths)};
-      bool is_alike = around.holds(bump.bounds.centre());
-      for (int a = 0; a < axes_; ++a) is_alike = is_alike && (other.axes[a] || !bump.axes[a]);
-      return is_alike && own_scale * largest(bump.bounds.widths()) > largest(widths);
-    });
-  }
-
-  /// A spot with a curved edge is where leaves stay rough. Boxes that start at its size save fits.
+  /// Shrinks a bump to the leaves that stay rough, which outline a spot with a curved edge. Boxes
+  /// that start at its true size save several fits.
   void tighten(Bump& bump) const {
     const Place widths = bump.bounds.widths();
     Bounds spot;
-    partition.touching({moved(bump.bounds.lower, -1, widths), moved(bump.bounds.upper, 1, widths)},
-                       [&](int node) {
-                         if (largest(leaves_[node].errors) > 1)
-                           spot.include(partition.nodes[node].bounds);
-                       });
+    partition.touching(bump.bounds.grown(widths), [&](int node) {
+      if (largest(leaves_[node].errors) > 1) spot.include(partition.nodes[node].bounds);
+    });
     if (spot.is_empty() || largest(widths) < largest(spot.widths())) return;
     bump.bounds = spot;
   }
@@ -239,7 +199,7 @@ class Partitioner {
       for (std::size_t p = 0; p < points.size(); ++p)
         points[p][a] = node_at(box, a, static_cast<int>(p / count));
     }
-    sample(points);
+    function_.sample(points);
     for (int column = 0; column < samples_.values.cols(); ++column) {
       const double* const values = &samples_.values(0, column);
       double least = infinity, most = -infinity;
@@ -257,7 +217,7 @@ class Partitioner {
       }
       for (Index a = 0, stride = 1; a < axes_; ++a, stride *= side_) {
         for (Index p = 0; p < std::ssize(points); ++p) {
-          if (p / stride % side_ != 0 || !is_inside(p, stride, side_)) continue;
+          if (p / stride % side_ != 0 || !function_.is_inside(p, stride, side_)) continue;
           const Line line{static_cast<int>(a), column, points[p], values + p, stride};
           const double error = tail(line);
           if (std::max(error, std::abs(line[0] - line[side_ / 2])) > noise)
@@ -275,19 +235,20 @@ class Partitioner {
     // One that crosses the leaf's face may be of a jump there.
     std::stable_partition(leaf.hits.begin(), leaf.hits.end(), [&](int k) {
       const scan::Run& stencil = task_.scan.hits[k].stencil;
-      return box.holds(stencil.start) && box.holds(stencil.at(stencil.count - 1));
+      return box.holds(place_of(stencil.start)) &&
+             box.holds(place_of(stencil.at(stencil.count - 1)));
     });
     for (int k = 0; k < std::min<Index>(hits_tried, std::ssize(leaf.hits)); ++k) {
       const Hit& hit = task_.scan.hits[leaf.hits[k]];
       std::vector<Place> points;
       for (Index i = 0; i < hit.stencil.count; ++i) {
-        const Place u = hit.stencil.at(i);
+        const Place u = place_of(hit.stencil.at(i));
         if (!holds_clearly(box, u)) continue;
         points.push_back(u);
         for (int n = 0; n < axes_ * side_; ++n)
           points.emplace_back(u)[n / side_] = node_at(box, n / side_, n % side_);
       }
-      if (!points.empty()) sample(points);
+      if (!points.empty()) function_.sample(points);
       for (Index p = 0; p < std::ssize(points); p += 1 + axes_ * side_) {
         if (samples_.inside[p] != 0) examine_point(leaf, box, hit, points[p], p);
         if (leaf.errors == Place{}) continue;
@@ -310,7 +271,7 @@ class Partitioner {
     const double allowed = std::max(of_hit * hit.size, 10 * rounding * std::abs(value));
     for (int a = 0; a < axes_; ++a) {
       const Index first = row + 1 + Index{a} * side_;
-      if (!is_inside(first, 1, side_)) {  // a smaller leaf may be clear of the boundary
+      if (!function_.is_inside(first, 1, side_)) {  // a smaller leaf may be clear of the boundary
         if (box.width(a) > hit.stencil.step[a]) note(leaf, a, hit.size, {hit.column});
         continue;
       }
@@ -322,38 +283,6 @@ class Partitioner {
       while (node_at(box, a, next) < u[a]) ++next;
       note(leaf, a, misfit, {hit.column, u, node_at(box, a, next), std::abs(line[next] - value)});
     }
-  }
-
-  /// The first place beyond a jump in `step`, if there is one and its plane lies across the axis.
-  /// Each round keeps the steepest sixteenth, where a smooth function would lose most of its
-  /// height, and looks at the same interval on a line close by along each other axis.
-  std::optional<double> jump_in(Step step, int axis, const Bounds& box) {
-    constexpr int parts = 16, rounds = 16;
-    constexpr double aside = 1e-3;
-    for (int round = 0; round < rounds && std::nextafter(step.from[axis], 2) < step.to; ++round) {
-      std::vector<Place> points;
-      for (int line = 0; line < axes_; ++line) {
-        Place u = step.from;
-        const int other = (axis + line) % axes_;
-        u[other] += std::copysign(aside * box.width(other), box.middle(other) - u[other]);
-        for (int i = 0; i <= parts; ++i) {
-          u[axis] = geo::between(step.from[axis], step.to, 1.0 * i / parts);
-          points.push_back(u);
-        }
-      }
-      sample(points);
-      if (!is_inside(0, 1, static_cast<int>(points.size()))) return {};
-      const double* const values = &samples_.values(0, step.column);
-      const auto height = [&](int i) { return std::abs(values[i + 1] - values[i]); };
-      int steepest = 0;
-      for (int i = 1; i < parts; ++i) steepest = height(i) > height(steepest) ? i : steepest;
-      for (int line = 0; line < axes_; ++line) {
-        const bool has_faded = !(height(line * (parts + 1) + steepest) > step.height / 2);
-        if (has_faded && step.to - step.from[axis] > narrowest) return {};
-      }
-      step = {step.column, points[steepest], points[steepest + 1][axis], height(steepest)};
-    }
-    return step.to;
   }
 
   std::optional<double> tick_in(const Bounds& box, int axis) const {
@@ -370,14 +299,15 @@ class Partitioner {
     const auto worst = std::max_element(leaf.errors.begin(), leaf.errors.end());
     const int axis = static_cast<int>(worst - leaf.errors.begin());
     Axes axes{};
-    for (int a = 0; a < axes_; ++a) axes[a] = leaf.errors[a] > (leaf.unseen ? 0 : 0.3 * *worst);
+    for (int a = 0; a < axes_; ++a)
+      axes[a] = leaf.errors[a] > (leaf.unseen ? 0 : threshold::anisotropy * *worst);
     // A jump of something small is cut only once the leaf is as small, or it would cut far beyond.
     const bool is_local = leaf.unseen && std::count(axes.begin(), axes.end(), true) > 1;
     const bool is_tick = tick_in(box, axis).has_value();
     const double cut = is_local  ? infinity
                        : is_tick ? tick_in(box, axis).value_or(infinity)
                        : leaf.steps[axis].height > 0
-                           ? jump_in(leaf.steps[axis], axis, box).value_or(infinity)
+                           ? jump_in(leaf.steps[axis], axis, box, function_).value_or(infinity)
                            : infinity;
     const bool is_cut = cut < infinity;
     std::vector<int> fresh{node};
@@ -408,12 +338,12 @@ class Partitioner {
       (side == 0 ? part.upper : part.lower)[axis] = position;
       const int child = static_cast<int>(partition.nodes.size());
       partition.nodes[node].children[side] = child;
-      partition.nodes.push_back({part});
+      partition.nodes.push_back({{part}});
       std::vector<int>& own = leaves_.emplace_back().hits;
       for (const int hit : hits) {
         const scan::Run& stencil = task_.scan.hits[hit].stencil;
         Index i = 0;
-        while (i < stencil.count && !part.holds(stencil.at(i))) ++i;
+        while (i < stencil.count && !part.holds(place_of(stencil.at(i)))) ++i;
         if (i < stencil.count) own.push_back(hit);
       }
       side == 0 ? void(fresh[k] = child) : fresh.push_back(child);
@@ -422,7 +352,7 @@ class Partitioner {
 
   /// A feature may go on across a leaf's face, where only a grid about as fine would see it.
   void balance(const Bounds box) {
-    constexpr double ratio = 3;
+    constexpr double ratio = 3;  // of widths across a face
     std::vector<int> near;
     partition.touching(box, [&](int leaf) { near.push_back(leaf); });
     const int first_new = static_cast<int>(partition.nodes.size());
@@ -446,7 +376,8 @@ class Partitioner {
   Numbers nodes_;  // Chebyshev's extreme points on [0, 1]
   std::vector<Leaf> leaves_;
   std::priority_queue<std::pair<double, int>> queue_;  // errors, and minus their nodes
-  Samples samples_;
+  SampledFunction function_{axes_, task_.sample};
+  const Samples& samples_ = function_.samples;
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

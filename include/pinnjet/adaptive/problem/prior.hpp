@@ -1,34 +1,27 @@
-// Unknown fields. An output for which there is no equation is known only through noisy readings, so
-// it needs a preference for smoothness, or it would follow the noise.
+// The prior on an unknown field, as a term like any other.
 #pragma once
 
 #include <pinnjet/adaptive/problem/located_term.hpp>
+#include <pinnjet/inference/unknown_fields.hpp>
 
 #include <algorithm>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
-inline constexpr int prior_order = 3;
-
-/// As many outputs as there are more of them than equations: first those that no reading shows, and
-/// among them those of the lowest order.
-PINNJET_COLD inline std::vector<int> unknown_fields(const std::vector<LocatedTerm>& terms,
-                                                    const std::vector<Orders>& orders) {
-  int missing = static_cast<int>(orders.size());
-  for (const LocatedTerm& term : terms) missing -= term.is_equation() ? term.count : 0;
-  std::vector<std::array<int, 3>> ranked;
-  for (int j = 0; j < std::ssize(orders); ++j) {
-    const auto shows = [&](const LocatedTerm& term) {
-      return term.kind == LocatedTerm::readings && term.reads(j);
-    };
-    ranked.push_back({std::any_of(terms.begin(), terms.end(), shows) ? 1 : 0,
-                      orders[j][0] + orders[j][1] + orders[j][2], j});
+/// The unknown fields, given each output's `orders` in the equations.
+PINNJET_COLD inline std::vector<int> fields_among(const std::vector<LocatedTerm>& terms,
+                                                  const std::vector<Orders>& orders) {
+  int equations = 0;
+  std::vector<Index> readings(orders.size());
+  for (const LocatedTerm& term : terms) {
+    equations += term.is_equation() ? term.count : 0;
+    for (const int j : term.outputs)
+      readings[j] += term.kind == LocatedTerm::readings ? term.probes.size() : 0;
   }
-  std::sort(ranked.begin(), ranked.end());
-  std::vector<int> fields;
-  for (int k = 0; k < missing; ++k) fields.push_back(ranked[k][2]);
-  return fields;
+  std::vector<int> totals;
+  for (const Orders& own : orders) totals.push_back(total_of(own));
+  return unknown_fields(equations, readings, totals);
 }
 
 /// A term on the region of `equation` whose residuals are all derivatives of `prior_order` of one

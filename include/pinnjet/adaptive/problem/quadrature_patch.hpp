@@ -3,7 +3,7 @@
 #pragma once
 
 #include <pinnjet/adaptive/problem/features.hpp>
-#include <pinnjet/geometry/region.hpp>
+#include <pinnjet/geometry/cuts.hpp>
 
 #include <functional>
 #include <optional>
@@ -29,7 +29,7 @@ class QuadraturePatch {
     bool real = false;  // not cut away
   };
 
-  PINNJET_COLD QuadraturePatch(const geo::Patch& source, int dimension)
+  PINNJET_COLD QuadraturePatch(const geo::Patch& source, int dimension, bool is_facet)
       : source_(source), dimension_(dimension), origin_(at({}).x) {
     for (int k = 0; k < parameters(); ++k) {
       Place u{};
@@ -40,7 +40,8 @@ class QuadraturePatch {
                                   steps_[k].begin());
       aligned_ = aligned_ && std::count_if(steps_[k].begin(), steps_[k].end(), moving) == 1;
     }
-    const int side = parameters() == 1 ? 65 : parameters() == 2 ? 17 : 9;
+    // Some hundred points find its bounds. The facets of a mesh are many, and flat.
+    const int side = is_facet ? 3 : std::array{9, 65, 17, 9}[parameters()];
     std::vector<std::pair<Place, Place>> pairs;
     lattice(unit_cube(), side, [&](const Place& u) {
       const Spot spot = at(u);
@@ -56,6 +57,13 @@ class QuadraturePatch {
     }
   }
 
+  Spot at(const Place& u) const {
+    Spot spot;
+    spot.real = (*source_.map)(u.data(), spot.x.data(), spot.normal.data());
+    return spot;
+  }
+
+  const geo::Patch& source() const { return source_; }
   int parameters() const { return source_.parameters; }
   bool is_whole() const { return source_.is_box; }
 
@@ -80,12 +88,18 @@ class QuadraturePatch {
   /// Of an aligned patch, where a cut ends it along a line across an axis: pairs of the axis and
   /// the coordinate.
   PINNJET_COLD std::vector<std::pair<int, double>> edges() const {
+    constexpr int lines = 16, steps = 256;
+    constexpr double off_centre = 0.37;  // so that no line runs along an edge by chance
     std::vector<std::pair<int, double>> found;
     for (int k = 0; aligned_ && !is_whole() && k < parameters(); ++k) {
       Numbers seen;
-      for (int line = 0; line < (parameters() == 1 ? 1 : 16); ++line) {
-        const double other = (line + 0.37) / 16;
-        for (const double x : changes(k, {other, other, other})) {
+      for (int line = 0; line < (parameters() == 1 ? 1 : lines); ++line) {
+        Place u;
+        u.fill((line + off_centre) / lines);
+        for (const double end :
+             geo::cuts_along([&](double s) { return u[k] = s, at(u).real; }, steps)) {
+          u[k] = end;
+          const double x = at(u).x[axes_[k]];
           const auto same = [&](double y) {
             return std::abs(x - y) <= 4 * bounds_.slack(axes_[k]);
           };
@@ -120,47 +134,21 @@ class QuadraturePatch {
   }
 
  private:
-  Spot at(const Place& u) const {
-    Spot spot;
-    spot.real = (*source_.map)(u.data(), spot.x.data(), spot.normal.data());
-    return spot;
-  }
-
   Bounds unit_cube() const {
     Bounds cube{{}, {}};
     std::fill_n(cube.upper.begin(), parameters(), 1.0);
     return cube;
   }
 
-  /// The last parameter runs slowest.
+  /// The first parameter runs fastest.
   void lattice(const Bounds& cube, int side, const std::function<void(const Place&)>& visit) const {
-    for (int n = 0, all = static_cast<int>(std::pow(side, parameters())); n < all; ++n) {
-      Place u{};
-      for (int k = 0, rest = n; k < parameters(); ++k, rest /= side) {
-        u[k] = cube.lower[k] + cube.width(k) * (rest % side) / (side - 1);
-      }
-      visit(u);
-    }
+    for (int n = 0; n < std::pow(side, parameters()); ++n)
+      visit(cube.lattice_point(n, side, parameters()));
   }
 
-  Numbers changes(int k, Place u) const {
-    constexpr int probes = 256;
-    const auto real = [&](double along) { return u[k] = along, at(u).real; };
-    Numbers found;
-    bool before = real(0.5 / probes);
-    for (int i = 1; i < probes; ++i) {
-      double low = (i - 0.5) / probes, high = (i + 0.5) / probes;
-      if (real(high) == before) continue;
-      for (int halving = 0; halving < 48; ++halving) {
-        (real((low + high) / 2) == before ? low : high) = (low + high) / 2;
-      }
-      found.push_back(at(u).x[axes_[k]]);
-      before = !before;
-    }
-    return found;
-  }
-
+  /// Halves a piece of the parameters until its image is within half a box, and then covers it.
   void walk(const Walk& how, const Bounds& cube, int sharpening) const {
+    constexpr double open_arc = 0.25, straight = 1e-20, narrowest = 1e-14;
     std::vector<Spot> spots;
     lattice(cube, 3, [&](const Place& u) { spots.push_back(at(u)); });
     Bounds image;
@@ -180,7 +168,7 @@ class QuadraturePatch {
         }
       }
     }
-    const auto widths = how.widths({moved(image.lower, -1, bulge), moved(image.upper, 1, bulge)});
+    const auto widths = how.widths(image.grown(bulge));
     int longest = -1;
     Place spans{};  // in boxes
     for (int k = 0; k < parameters(); ++k) {
@@ -188,14 +176,14 @@ class QuadraturePatch {
         spans[k] = std::max(spans[k], lengths[k][a] / (*widths)[a]);
       }
       // Three points say nothing of a closed curve.
-      if (!aligned_ && cube.width(k) > 0.25 &&
+      if (!aligned_ && cube.width(k) > open_arc &&
           dot(bulge.data(), bulge.data(), 3) >
-              1e-20 * dot(lengths[k].data(), lengths[k].data(), 3)) {
+              straight * dot(lengths[k].data(), lengths[k].data(), 3)) {
         spans[k] = std::max(spans[k], 1.0);
       }
       if (longest < 0 || spans[k] > spans[longest]) longest = k;
     }
-    const bool coarse = longest >= 0 && spans[longest] > 0.5 && cube.width(longest) > 1e-14;
+    const bool coarse = longest >= 0 && spans[longest] > 0.5 && cube.width(longest) > narrowest;
     if (coarse || (widths && mixed && sharpening > 0)) {
       for (const int side : {0, 1}) {
         walk(how, Tile{cube}.half(longest, side).bounds, sharpening - (coarse ? 0 : 1));
@@ -238,8 +226,10 @@ PINNJET_COLD inline std::vector<QuadraturePatch> patches_of(const std::vector<ge
                                                             int dimension) {
   std::vector<QuadraturePatch> patches;
   for (const geo::Patch& source : sources) {
-    for (const geo::Patch& piece : geo::smooth_pieces(source))
-      patches.emplace_back(piece, dimension);
+    constexpr std::size_t many = 64;
+    const std::vector<geo::Patch> pieces = geo::smooth_pieces(source);
+    for (const geo::Patch& piece : pieces)
+      patches.emplace_back(piece, dimension, pieces.size() > many);
   }
   return patches;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <pinnjet/adaptive/problem/prior.hpp>
+#include <pinnjet/solve/options.hpp>
 
 #include <optional>
 #include <string>
@@ -17,6 +18,8 @@ struct Switch {
   double level, next;  // and the next one above it
   double slack;        // within this of the level, rounding decides the side
 };
+
+struct Slabs;
 
 struct Structure {
   int dimension = 0;
@@ -35,6 +38,14 @@ struct Structure {
   int time = -1;                            // the axis of an initial-value problem
   double start = 0;                         // and where on it the initial values are
 
+  // With delays: where the terms read their earlier values from, and more ends for the slabs.
+  const Slabs** past = nullptr;
+  Numbers stops;
+
+  // Of the space in which a problem is marched by the method of lines.
+  bool is_instant = false;
+  Axes periodic{};
+
   Features features;
   std::vector<Switch> switches;
 
@@ -45,13 +56,29 @@ struct Structure {
     });
   }
 
+  /// Of a term among `terms`, or −1.
+  Index position(const std::string& name) const {
+    const auto is_named = [&](const LocatedTerm& term) { return term.spec.name == name; };
+    const auto found = std::find_if(terms.begin(), terms.end(), is_named);
+    return found == terms.end() ? -1 : found - terms.begin();
+  }
+
+  void read_past_from(const Slabs* slabs) const {
+    if (past != nullptr) *past = slabs;
+  }
+
   bool has(LocatedTerm::Kind kind) const {
     return std::any_of(terms.begin(), terms.end(),
                        [&](const LocatedTerm& term) { return term.kind == kind; });
   }
-  /// As a pressure does that nothing pins: in time, by any amount and to no effect.
+  /// Whether an output's level is free at each instant, as that of a pressure that nothing pins is.
   bool drifts(int output) const {
     return time >= 0 && dimension > 1 && is_floating[output] && orders[output][time] == 0;
+  }
+  /// Whether a term states a flux, which only Galerkin's method takes.
+  bool has_laws() const {
+    return std::any_of(terms.begin(), terms.end(),
+                       [](const LocatedTerm& term) { return term.spec.form != Form::residual; });
   }
   bool has_priors() const { return has(LocatedTerm::prior); }
   bool has_readings() const { return has(LocatedTerm::readings); }
@@ -86,12 +113,12 @@ struct Linearity {
 PINNJET_COLD inline Linearity linearity_of(const LocatedTerm& term,
                                            const std::function<void(int, int)>& visit) {
   Random random;
-  std::vector<Index> chosen(64);
+  constexpr int points = 64;
+  std::vector<Index> chosen(points);
   for (Index& row : chosen) row = random.below(term.probes.size());
   const Matrix table = term.tabulate(term.probes.select(chosen));
   const Index count = table.rows();
-  Numbers inputs(term.inputs() * count), residuals(term.count * count);
-  Numbers slopes(residuals.size() * term.seeds()), first;
+  Numbers inputs(term.inputs() * count), first;
   std::vector<Pair<double>> unknowns(term.unknowns.size());
   for (std::size_t k = 0; k < unknowns.size(); ++k) {
     const UnknownMap map(term.spec.unknowns[k], 0);
@@ -101,19 +128,12 @@ PINNJET_COLD inline Linearity linearity_of(const LocatedTerm& term,
   Linearity linearity;
   for (const double size : {1.0, -1.0, 1e-3, 1e3, 0.0}) {
     for (double& input : inputs) input = size * random.uniform(size < 0 ? -1 : 0.1, 1);
-    double record[record_size] = {};
-    const Batch batch{{table.data(), table.cols(), count, 1, count},
-                      term.rows,
-                      inputs.data(),
-                      unknowns.data(),
-                      residuals.data(),
-                      slopes.data(),
-                      record};
-    linearity.is_polynomial = linearity.is_polynomial && term.evaluate(batch).is_polynomial;
-    term.call(batch);
-    require_good_reads(term, record);
+    const auto [residuals, slopes, record, batch] =
+        term.linearised(table, term.rows, inputs, unknowns);
+    require_good_reads(term, record.data());
     if (first.empty()) first = slopes;
     if (size == 0) linearity.is_homogeneous = dot(residuals, residuals) == 0;
+    linearity.is_polynomial = linearity.is_polynomial && term.evaluate(batch).is_polynomial;
     for (Index i = 0; i < std::ssize(slopes); ++i) {
       const int seed = static_cast<int>(i / count % term.seeds());
       const int e = static_cast<int>(i / count / term.seeds());
@@ -125,18 +145,18 @@ PINNJET_COLD inline Linearity linearity_of(const LocatedTerm& term,
   return linearity;
 }
 
+/// The order of each output along each axis, and the kind of problem.
 PINNJET_COLD inline void find_orders(Structure& structure) {
   structure.orders.assign(structure.outputs, {});
   structure.is_floating.assign(structure.outputs, true);
   bool is_homogeneous = true, is_normalised = false;
   for (LocatedTerm& term : structure.terms) {
-    const int size = static_cast<int>(term.components.size());
     const Linearity linearity = linearity_of(term, [&](int /*equation*/, int input) {
-      if (input % size == 0 && !term.is_paired())
-        structure.is_floating[term.outputs[input / size]] = false;
+      if (term.component_of(input) == 0 && !term.is_paired())
+        structure.is_floating[term.outputs[term.slot_of(input)]] = false;
       if (!term.is_equation()) return;
-      Orders& orders = structure.orders[term.outputs[input / size]];
-      for (const Derivative& derivative : term.derivatives[input % size]) {
+      Orders& orders = structure.orders[term.outputs[term.slot_of(input)]];
+      for (const Derivative& derivative : term.derivatives[term.component_of(input)]) {
         for (int a = 0; a < structure.dimension; ++a) {
           orders[a] = std::max(orders[a], derivative.orders[a]);
         }
@@ -161,9 +181,8 @@ PINNJET_COLD inline void find_readings(Structure& structure) {
     if (term.spec.is_observed && !term.is_integral() && structure.time < 0)
       term.kind = LocatedTerm::readings;
   }
-  for (const int output : structure.has_readings()
-                              ? unknown_fields(structure.terms, structure.orders)
-                              : std::vector<int>()) {
+  for (const int output : structure.has_readings() ? fields_among(structure.terms, structure.orders)
+                                                   : std::vector<int>()) {
     for (std::size_t t = 0, count = structure.terms.size(); t < count; ++t) {
       if (!structure.terms[t].is_equation() || !structure.terms[t].reads(output)) continue;
       structure.terms.push_back(prior_for(structure.terms[t], output));
@@ -179,11 +198,12 @@ PINNJET_COLD inline void find_readings(Structure& structure) {
 
 /// The first boxes end where a region does, or a condition.
 PINNJET_COLD inline void find_cuts(Structure& structure) {
+  constexpr double same = 1e-7;  // of the domain: a tile between two such cuts would be a sliver
+  const std::size_t most = std::array{200, 18, 8}[structure.dimension - 1];  // for some 300 tiles
   const Bounds& whole = structure.bounds;
   const auto add = [&](int axis, double x) {
     Numbers& cuts = structure.cuts[axis];
-    const auto near = [&](double y) { return std::abs(x - y) < 1e-7 * whole.width(axis); };
-    const std::size_t most = structure.dimension == 1 ? 200 : structure.dimension == 2 ? 18 : 8;
+    const auto near = [&](double y) { return std::abs(x - y) < same * whole.width(axis); };
     if (x >= whole.lower[axis] && x <= whole.upper[axis] && cuts.size() < most &&
         std::none_of(cuts.begin(), cuts.end(), near)) {
       cuts.push_back(x);
@@ -214,12 +234,24 @@ PINNJET_COLD inline void find_cuts(Structure& structure) {
 
 /// Where along `axis` the initial values are, if the problem is one of initial values along it:
 /// every condition holds either at that instant or on a wall that stands still, there are enough of
-/// the first kind, and nothing ties one time to another.
-PINNJET_COLD inline std::optional<double> initial_instant(const Structure& structure, int axis) {
+/// the first kind, and nothing ties one time to another. With `has_delays`, an equation that gives
+/// the values up to some time stands for those at the start.
+PINNJET_COLD inline std::optional<double> initial_instant(const Structure& structure, int axis,
+                                                          bool has_delays) {
   std::optional<double> instant;
   int wanted = 0;
   for (const Orders& orders : structure.orders) wanted += orders[axis];
   if (wanted == 0 || !structure.maps.empty()) return {};
+  std::optional<double> history_ends;
+  for (const LocatedTerm& term : structure.terms) {
+    if (!has_delays || !term.is_equation() || term.orders[axis] > 0 ||
+        term.bounds.lower[axis] != structure.bounds.lower[axis] ||
+        term.bounds.upper[axis] == structure.bounds.upper[axis])
+      continue;
+    instant = term.bounds.lower[axis];
+    history_ends = term.bounds.upper[axis];
+    wanted = 0;
+  }
   for (const LocatedTerm& term : structure.terms) {
     if (term.is_integral() || term.shift[axis] != 0) return {};
     for (const QuadraturePatch& patch : term.outline) {
@@ -231,6 +263,7 @@ PINNJET_COLD inline std::optional<double> initial_instant(const Structure& struc
       if (term.kind == LocatedTerm::surface && patch.faces(axis)) pieces.push_back(patch.bounds());
     }
     for (const Bounds& piece : pieces) {
+      if (history_ends && piece.upper[axis] <= *history_ends) continue;
       if (piece.width(axis) > 0 || piece.lower[axis] != instant.value_or(piece.lower[axis])) {
         return {};
       }
@@ -253,11 +286,12 @@ PINNJET_COLD inline std::string find_obstacle(const Structure& structure) {
       return text("no equation for output ", output, " holds on a shape, only on given points");
     }
   }
-  Bounds room = structure.bounds;
+  constexpr int highest_order = 6;  // beyond which rounding hides the jumps across faces
+  const Bounds room =
+      structure.bounds.grown(moved({}, reach_beyond_shapes, structure.bounds.widths()));
   for (int a = 0; a < structure.dimension; ++a) {
-    room.lower[a] -= 1e-6 * structure.bounds.width(a);
-    room.upper[a] += 1e-6 * structure.bounds.width(a);
-    if (structure.order(a) > 6) return text("an equation is of order ", structure.order(a));
+    if (structure.order(a) > highest_order)
+      return text("an equation is of order ", structure.order(a));
   }
   for (const LocatedTerm& term : structure.terms) {
     for (const Bounds& read : {term.bounds, term.bounds.shifted(1, term.shift)}) {
@@ -266,8 +300,8 @@ PINNJET_COLD inline std::string find_obstacle(const Structure& structure) {
       }
     }
     const int highest = *std::max_element(term.orders.begin(), term.orders.end());
-    if (term.kind == LocatedTerm::fixed && !term.spec.is_observed && term.probes.size() > 8 &&
-        term.rows.normals == 0 &&
+    if (term.kind == LocatedTerm::fixed && !term.spec.is_observed &&
+        term.probes.size() > most_point_conditions && term.rows.normals == 0 &&
         std::all_of(structure.orders.begin(), structure.orders.end(), [&](const Orders& orders) {
           return highest > *std::max_element(orders.begin(), orders.end());
         })) {
@@ -280,7 +314,8 @@ PINNJET_COLD inline std::string find_obstacle(const Structure& structure) {
 /// `points` are the terms' own, and must outlive the structure.
 PINNJET_COLD inline Structure structure_of(const std::vector<Equations>& all,
                                            const std::vector<TermPoints>& points,
-                                           const UnknownSet& unknowns, bool may_march) {
+                                           const UnknownSet& unknowns, bool may_march,
+                                           bool has_delays = false) {
   Structure structure;
   structure.dimension = all[0].spec.sampler.dimension();
   for (const Equations& term : all) {
@@ -289,8 +324,7 @@ PINNJET_COLD inline Structure structure_of(const std::vector<Equations>& all,
             " coordinates but those of the first term have ", structure.dimension);
     for (const int output : term.spec.outputs)
       structure.outputs = std::max(structure.outputs, output + 1);
-    structure.outputs =
-        std::max(structure.outputs, term.slots / (term.spec.partner.empty() ? 1 : 2));
+    structure.outputs = std::max(structure.outputs, term.slots_of_member());
     if (term.spec.reduction == Reduction::energy)
       structure.obstacle = term.spec.who() + " is an energy";
   }
@@ -310,7 +344,7 @@ PINNJET_COLD inline Structure structure_of(const std::vector<Equations>& all,
       term.unknowns.push_back(unknowns.position(unknown.name));
     }
     connect(term, structure.dimension, structure.outputs);
-    locate(term, points[k]);
+    locate(term, points[k].points(), points[k].random(TermPoints::validating, 0));
     if (term.is_equation()) structure.bounds.include(term.bounds);
   }
   find_orders(structure);
@@ -318,12 +352,12 @@ PINNJET_COLD inline Structure structure_of(const std::vector<Equations>& all,
   if (!structure.obstacle.empty()) return structure;
   find_cuts(structure);
   for (int axis = 0; axis < structure.dimension; ++axis) {
-    if (const auto instant = initial_instant(structure, axis)) {
+    if (const auto instant = initial_instant(structure, axis, has_delays)) {
       structure.time = axis;
       structure.start = *instant;
     }
   }
-  if (!may_march) structure.time = -1;
+  if (!may_march || structure.has_laws()) structure.time = -1;
   find_readings(structure);
   return structure;
 }

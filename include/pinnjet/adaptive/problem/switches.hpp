@@ -43,15 +43,16 @@ struct Band {
   double share;  // of the line
 };
 
-/// On the lines through the middle of a box.
+/// The bands that the lines through the middle of a box cross, one along each axis.
 inline std::vector<Band> bands_in(const Structure& structure, const PiecewiseField& field,
                                   const LocatedTerm& term, const Bounds& box) {
+  constexpr double inside = 1 - 1e-9;  // so that the ends are in this box
   std::vector<Band> bands;
   for (const Switch& own : structure.switches) {
     for (int a = 0; a < structure.dimension && term.reads(own.output); ++a) {
       Place from = box.centre(), to = from;
-      from[a] = box.at(a, -1 + 1e-9);
-      to[a] = box.at(a, 1 - 1e-9);
+      from[a] = box.at(a, -inside);
+      to[a] = box.at(a, inside);
       const auto passing = [&](double level) {
         return crossing(field, own.output, level, 0, from, to);
       };
@@ -65,6 +66,11 @@ inline std::vector<Band> bands_in(const Structure& structure, const PiecewiseFie
   return bands;
 }
 
+inline std::string narrow_band_warning(const Switch& band) {
+  return text("an equation changes within a narrow band of output ", band.output, ", near ",
+              band.level, ", which the quadrature may step over; widen the band");
+}
+
 /// Scans each residual over the values that the outputs take, which only a pass can tell.
 class SwitchSearch {
  public:
@@ -73,15 +79,19 @@ class SwitchSearch {
         workers_(workers),
         scanned_(structure.outputs, {infinity, -infinity}) {}
 
+  using Range = std::pair<double, double>;
+
+  /// Whether any term does more than add and multiply the solution.
+  bool has_candidates() const { return !candidates().empty(); }
+
   /// Adds to the structure's switches. Returns whether the answer passes a new one.
-  PINNJET_COLD bool finds_more(const Slabs& answer, RoughSolution solution) {
+  bool finds_more(const Slabs& answer, const RoughSolution& solution) {
+    return has_candidates() && finds_more(ranges_of(answer), solution);
+  }
+
+  /// The same from the values that each output takes.
+  PINNJET_COLD bool finds_more(const std::vector<Range>& taken, RoughSolution solution) {
     const auto booking = workers_.book(Activity::scan);
-    std::vector<const LocatedTerm*> terms;
-    for (const LocatedTerm& term : structure_.terms) {
-      if (!term.is_polynomial && !term.is_on_given_points()) terms.push_back(&term);
-    }
-    if (terms.empty()) return false;
-    const std::vector<Range> taken = ranges_of(answer);
     bool is_new = false;
     for (int j = 0; j < structure_.outputs; ++j) {
       const auto [least, most] = taken[j];
@@ -92,7 +102,7 @@ class SwitchSearch {
       is_new = true;
     }
     const std::size_t known = structure_.switches.size();
-    for (const LocatedTerm* term : terms) {
+    for (const LocatedTerm* term : candidates()) {
       const FrozenResidual frozen(*term, term->rows, solution);
       if (!is_new || scan(frozen, *term, -1).scan.hits.empty()) continue;
       for (int j = 0; j < structure_.outputs; ++j) {
@@ -107,19 +117,34 @@ class SwitchSearch {
                        });
   }
 
+  /// The first switch that is close to the next, if any.
+  const Switch* narrow_band() const {
+    for (const Switch& own : structure_.switches) {
+      const auto [least, most] = scanned_[own.output];
+      if (own.next - own.level < threshold::narrow_band * (most - least)) return &own;
+    }
+    return nullptr;
+  }
+
  private:
-  using Range = std::pair<double, double>;
-  static constexpr double margin = 0.1;
+  static constexpr double margin = 0.1;  // of a range, so that the next pass stays within it
+  static constexpr double negligible = 1e-8, rounding = 1e-12;
   static constexpr std::size_t most_switches = 64;  // more are a staircase, which nodes do see
+
+  std::vector<const LocatedTerm*> candidates() const {
+    std::vector<const LocatedTerm*> terms;
+    for (const LocatedTerm& term : structure_.terms) {
+      if (!term.is_polynomial && !term.is_on_given_points()) terms.push_back(&term);
+    }
+    return terms;
+  }
 
   std::vector<Range> ranges_of(const Slabs& answer) const {
     constexpr Index count = 1000;
     std::vector<Range> ranges(structure_.outputs, {infinity, -infinity});
     for (const LocatedTerm& term : structure_.terms) {
       if (term.is_integral() || term.is_soft()) continue;
-      std::vector<Place> points;
-      for (Index i = std::max<Index>(term.probes.size() - count, 0); i < term.probes.size(); ++i)
-        points.push_back(row_of(term.probes.coordinates, i));
+      std::vector<Place> points = term.last_probes(count);
       for (const auto& slab : answer.all) {
         for (const Cell& cell : slab->cells) {
           if (term.is_equation() && term.holds(cell.tile.bounds.centre()))
@@ -166,7 +191,7 @@ class SwitchSearch {
             .sample = evaluate,
             .scan = Scanner(workers_.cpu(), is_late)(
                 {1, frozen.columns(), nothing, nothing, evaluate}, 2),
-            .negligible = 1e-8,
+            .negligible = negligible,
             .is_late = is_late};
   }
 
@@ -179,7 +204,7 @@ class SwitchSearch {
     const Partitioner found(std::move(task));
     const Numbers edges = Features({{}, {1, 0, 0}}, found.breaks, found.bumps).edges(0);
     const double slack =
-        1e-12 * std::max(std::abs(level_at(output, 0)), std::abs(level_at(output, 1)));
+        rounding * std::max(std::abs(level_at(output, 0)), std::abs(level_at(output, 1)));
     for (std::size_t k = 0; k < edges.size() && edges.size() <= most_switches; ++k) {
       const double level = level_at(output, edges[k]);
       const double next = level_at(output, k + 1 < edges.size() ? edges[k + 1] : 1);

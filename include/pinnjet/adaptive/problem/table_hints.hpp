@@ -17,6 +17,8 @@ struct TableAxis {
   double parameter_at(double x) const { return (x - origin) / slope; }
 };
 
+/// A `Tabulated` records its lookups on request. That shows which tables a term's data read, and
+/// at which coordinates, without any word from the user.
 class TableHints {
  public:
   /// Watches the lookups at a point, at one step from it along each parameter, and at a step along
@@ -61,7 +63,7 @@ class TableHints {
   }
 
  private:
-  static constexpr double step = 0.01;
+  static constexpr double step = 0.01, rounding = 1e-9;  // of a parameter, and of such a step
 
   void watch(const Place& u) {
     std::vector<geo::Lookup> made;
@@ -83,7 +85,7 @@ class TableHints {
     for (int k = 0; k < task_.parameters; ++k) {
       if (change(k + 1) == 0) continue;
       const double twice = change(task_.parameters + 1);
-      if (axis.slope != 0 || std::abs(twice - 2 * change(k + 1)) > 1e-9 * std::abs(twice))
+      if (axis.slope != 0 || std::abs(twice - 2 * change(k + 1)) > rounding * std::abs(twice))
         return {};
       axis = {k, seen_[0][lookup].x[j] - twice / (2 * step) * base_[k], twice / (2 * step)};
     }
@@ -106,7 +108,7 @@ class TableHints {
         if (samples.inside[i] == 0 || !is_finite(height) || height == 0) continue;
         double& variation = task_.scan.variations[column];
         variation = std::max(variation, height / scan::finest_lattice);
-        hits.push_back({{peaks[i - 1], {}, 1}, column, least_height * variation});
+        hits.push_back({{tuple_of(peaks[i - 1]), {}, 1}, column, least_height * variation});
       }
     }
     task_.scan.hits.insert(task_.scan.hits.begin(), hits.begin(), hits.end());

@@ -8,7 +8,7 @@
 // Legendre polynomials, from its derivatives at 0, and the modes are kept as such series.
 #pragma once
 
-#include <pinnjet/adaptive/algebra/dense.hpp>
+#include <pinnjet/adaptive/algebra/vectors.hpp>
 #include <pinnjet/core/gauss.hpp>
 #include <pinnjet/core/random.hpp>
 #include <pinnjet/nn/activations.hpp>
@@ -22,10 +22,12 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
 inline constexpr int max_dimension = 3;
 inline constexpr int max_modes = 16;
-inline constexpr int series_length = 26;
+inline constexpr int series_length = 26;  // Legendre terms that hold a mode to rounding
 
 /// How often a partial derivative is taken along each axis.
 using Orders = std::array<int, max_dimension>;
+
+inline int total_of(const Orders& orders) { return orders[0] + orders[1] + orders[2]; }
 
 /// One number for each mode along an axis.
 struct alignas(64) Line {
@@ -48,13 +50,14 @@ inline double recurrence(int k) { return k == 0 ? 0 : k / std::sqrt(4.0 * k * k 
 /// How far the hidden weights reach, so that rounding hides all but `count` modes. The k-th
 /// singular value is about (reach / 2)ᵏ / √k! of the first.
 inline double reach_for(int count) {
-  return 2 * std::exp((std::log(1e-17) + std::lgamma(count + 1.0) / 2) / count);
+  constexpr double rounding = 1e-17;
+  return 2 * std::exp((std::log(rounding) + std::lgamma(count + 1.0) / 2) / count);
 }
 
 /// Row k holds the coefficient of pₖ in each neuron. The rows shrink fast, and each is exact to its
 /// own size.
 PINNJET_COLD inline std::vector<Numbers> neuron_series(int count) {
-  constexpr int neurons = 60;
+  constexpr int neurons = 60;  // several for each mode, so that the draw hardly matters
   const double reach = reach_for(count);
   std::vector<Numbers> series(series_length, Numbers(neurons));
   Random random;
@@ -80,10 +83,11 @@ PINNJET_COLD inline std::vector<Numbers> neuron_series(int count) {
 /// The Gram matrix's eigenfunctions are the left singular vectors of the series. Jacobi's rotations
 /// find them without squaring the condition, and leave such graded rows in their order.
 PINNJET_COLD inline Modes gaussian_modes(int count) {
+  constexpr int sweeps = 4;  // the rows are so graded that they converge at once
   std::vector<Numbers> rows = neuron_series(count);
   std::vector<Numbers> vectors(series_length, Numbers(series_length));
   for (int k = 0; k < series_length; ++k) vectors[k][k] = 1;
-  for (int sweep = 0; sweep < 4; ++sweep) {
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
     for (int p = 0; p < series_length; ++p) {
       for (int q = p + 1; q < series_length; ++q) {
         const double gap = dot(rows[p], rows[p]) - dot(rows[q], rows[q]);
@@ -187,7 +191,7 @@ class Table {
   std::vector<Line> rows_, columns_;
 };
 
-/// The products that share their modes along every axis but the last.
+/// A run of a box's basis functions that differ only in their mode along the last axis.
 struct Strand {
   std::array<int, max_dimension - 1> index;
   int length;
@@ -197,7 +201,8 @@ struct Strand {
 /// The products of fewer than `count` modes that a box keeps. One that is rough along several axes
 /// at once matters little to a smooth function, and is left out.
 PINNJET_COLD inline std::vector<Strand> strands_of(int dimension, int count) {
-  const auto cost = [&](int i) { return std::pow(i / (count - 0.5), 1.3); };
+  constexpr double norm = 1.3;  // 1 would keep modes by total degree, and 2 by their wavelength
+  const auto cost = [&](int i) { return std::pow(i / (count - 0.5), norm); };
   std::vector<Strand> strands;
   Index offset = 0;
   for (int i = 0; i < (dimension > 1 ? count : 1); ++i) {
@@ -234,6 +239,10 @@ class Basis {
   Index size;              // of one output's coefficients, with zeros up to a whole grain
   Quadrature plain, fine;  // the second is for boxes that a boundary cuts
   std::shared_ptr<const Table> at_nodes;
+
+  /// As those of Galerkin's method are. A Gaussian mode has a small part in the next even
+  /// polynomial.
+  bool is_legendre() const { return modes[2].at[0] == 0; }
 
   void clear(Lines& lines) const { std::fill_n(lines.begin(), strands.size(), Line{}); }
 

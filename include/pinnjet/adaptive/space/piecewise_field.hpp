@@ -1,6 +1,7 @@
 // A function made of boxes, and its derivatives at any points.
 #pragma once
 
+#include <pinnjet/adaptive/space/history.hpp>
 #include <pinnjet/adaptive/space/nodes.hpp>
 
 #include <memory>
@@ -15,6 +16,7 @@ struct Part {
   bool is_cut = false;
 };
 
+/// A tile with the coefficients of the outputs that are defined in it. A dead one has none.
 struct Cell {
   Tile tile;
   Bounds frame;  // what its own coordinates span: the tile, or as much of it as the domain takes
@@ -28,16 +30,22 @@ struct Cell {
   }
 };
 
-/// For each of some derivatives, a matrix of points × outputs.
-using Values = std::vector<Matrix>;
-
 /// The cells of the whole domain, or of one slab of time.
 struct PiecewiseField {
   std::shared_ptr<const Basis> basis;
   Tree tree;
   std::vector<Cell> cells{};    // in the tree's order
   std::vector<Index> starts{};  // of each cell's coefficients, and at the end of the unknowns
-  Numbers weights{};
+  Numbers weights{};            // those coefficients, and then the unknowns' θ
+  Numbers second{};             // the same of the error estimate's second solution, or empty
+
+  /// Where materials share a tile, each has coefficients of its own there. A layer holds those of
+  /// one material, on the same tiles, with all other cells dead.
+  struct Layer {
+    geo::Csg::Pointer shape;
+    std::shared_ptr<const PiecewiseField> field;
+  };
+  std::vector<Layer> layers{};
 
   int dimension() const { return basis->dimension; }
   int outputs() const { return static_cast<int>(cells[0].offsets.size()); }
@@ -64,6 +72,7 @@ struct PiecewiseField {
     Numbers all(starts.back());
     all.insert(all.end(), unknowns.begin(), unknowns.end());
     weights.swap(all);
+    second.clear();
   }
 
   /// The cell of a point, or else the nearest one that has the output.
@@ -71,9 +80,31 @@ struct PiecewiseField {
     return tree.nearest(x, [&](int k) { return cells[k].has(output); });
   }
 
+  /// The same for the coefficients that hold there: these, or a layer's. A point on a wall may be
+  /// just outside every shape.
+  const PiecewiseField& layer_at(const Place& x, int cell) const {
+    const Place tolerance = moved({}, boundary_tolerance, bounds().widths());
+    for (const bool is_exact : {true, false}) {
+      for (const Layer& layer : layers) {
+        if (!layer.field->cells[cell].is_live()) continue;
+        const geo::Membership membership(*layer.shape, tolerance.data());
+        if (is_exact ? membership.contains(x.data()) : membership.admit(Place(x).data()))
+          return *layer.field;
+      }
+    }
+    return *this;
+  }
+
   /// Writes the derivatives at the points `rows` into those rows of `values`.
   void evaluate(std::span<const Place> points, std::span<const Index> rows,
                 std::span<const Orders> wanted, Values& values) const {
+    constexpr std::size_t at_once = 128;  // points, whose tables then stay in cache
+    struct Found {
+      int cell;
+      const PiecewiseField* source;
+      Index row;
+      auto operator<=>(const Found&) const = default;
+    };
     Orders highest{};
     for (const Orders& orders : wanted) {
       for (int a = 0; a < max_dimension; ++a) highest[a] = std::max(highest[a], orders[a]);
@@ -83,24 +114,31 @@ struct PiecewiseField {
     });
     const int together = alike ? outputs() : 1;
     for (int first = 0; first < outputs(); first += together) {
-      std::vector<std::pair<int, Index>> found;
-      for (const Index row : rows) found.emplace_back(find(points[row], first), row);
+      std::vector<Found> found;
+      for (const Index row : rows) {
+        const int k =
+            find(points[row], first);  // or none, if the output has no domain at this time
+        if (k >= 0) found.push_back({k, layers.empty() ? this : &layer_at(points[row], k), row});
+      }
+
       std::sort(found.begin(), found.end());
       for (auto begin = found.begin(), end = begin; begin != found.end(); begin = end) {
+        const auto [k, source, first_row] = *begin;
         std::vector<Place> own;
-        for (; end != found.end() && end->first == begin->first && own.size() < 128; ++end) {
-          own.push_back(points[end->second]);
+        for (;
+             end != found.end() && end->cell == k && end->source == source && own.size() < at_once;
+             ++end) {
+          own.push_back(points[end->row]);
         }
-        if (begin->first < 0) continue;  // the output has no domain at this time
-        const Cell& cell = cells[begin->first];
+        const Cell& cell = source->cells[k];
         const Nodes nodes(*basis, cell.frame, own, highest);
         Numbers column(own.size());
         Lines lines;
         for (int output = first; output < first + together; ++output) {
-          basis->unpack(&weights[cell.offsets[output]], lines);
+          basis->unpack(&source->weights[cell.offsets[output]], lines);
           for (std::size_t n = 0; n < wanted.size(); ++n) {
             nodes.evaluate(lines, wanted[n], column.data());
-            for (auto p = begin; p != end; ++p) values[n](p->second, output) = column[p - begin];
+            for (auto p = begin; p != end; ++p) values[n](p->row, output) = column[p - begin];
           }
         }
       }
@@ -108,31 +146,45 @@ struct PiecewiseField {
   }
 };
 
-/// The whole answer: one field, or one for each slab, in the order of time.
+/// The whole answer: one field, or one for each slab, in the order of time. The method of lines has
+/// a `history` in their place.
 struct Slabs {
   std::vector<std::shared_ptr<const PiecewiseField>> all{};
   int time = 0;
 
-  int outputs() const { return all[0]->outputs(); }
+  std::shared_ptr<const History> history{};
 
-  Index count(Index (*of)(const PiecewiseField&)) const {
+  int inputs() const { return history ? history->inputs : all[0]->dimension(); }
+  int outputs() const { return history ? history->outputs : all[0]->outputs(); }
+  std::span<const double> thetas() const { return history ? history->thetas : all[0]->thetas(); }
+
+  Index count(Index (*of)(const PiecewiseField&),
+              Index (*of_slab)(const History::Slab&) = nullptr) const {
     Index sum = 0;
+    for (std::size_t s = 0; history && s < history->slabs.size(); ++s)
+      sum += of_slab(history->slabs[s]);
     for (const auto& slab : all) sum += of(*slab);
     return sum;
   }
   Index unknowns() const {
-    return count([](const PiecewiseField& slab) { return std::ssize(slab.weights); });
+    return count(
+        [](const PiecewiseField& slab) {  // a polynomial of low degree leaves many zeros
+          const Numbers& all = slab.weights;
+          return std::ssize(all) -
+                 (slab.basis->is_legendre() ? std::count(all.begin(), all.end(), 0) : 0);
+        },
+        [](const History::Slab& slab) { return std::ssize(slab.weights); });
   }
   Index boxes() const {
-    return count([](const PiecewiseField& slab) {
-      return std::count_if(slab.cells.begin(), slab.cells.end(), std::mem_fn(&Cell::is_live));
-    });
+    return count(
+        [](const PiecewiseField& slab) {
+          return std::count_if(slab.cells.begin(), slab.cells.end(), std::mem_fn(&Cell::is_live));
+        },
+        [](const History::Slab& slab) { return std::ssize(slab.space->frames); });
   }
 
-  /// On the workers' threads, if they are given.
-  Values at(std::span<const Place> points, std::span<const Orders> wanted,
-            const Workers* workers = nullptr) const {
-    constexpr std::size_t batch = 4096;
+  /// For each slab, the positions of the points in it.
+  std::vector<std::vector<Index>> sort_by_slab(std::span<const Place> points) const {
     std::vector<std::vector<Index>> rows(all.size());
     for (Index p = 0; p < std::ssize(points); ++p) {
       const auto before = [&](const auto& slab) {
@@ -140,6 +192,14 @@ struct Slabs {
       };
       rows[std::partition_point(all.begin(), all.end() - 1, before) - all.begin()].push_back(p);
     }
+    return rows;
+  }
+
+  /// On the workers' threads, if they are given.
+  Values at(std::span<const Place> points, std::span<const Orders> wanted,
+            const Workers* workers = nullptr) const {
+    constexpr std::size_t batch = 4096;
+    const std::vector<std::vector<Index>> rows = sort_by_slab(points);
     std::vector<std::pair<std::size_t, std::span<const Index>>> jobs;
     for (std::size_t s = 0; s < all.size(); ++s) {
       for (std::size_t first = 0; first < rows[s].size(); first += batch) {

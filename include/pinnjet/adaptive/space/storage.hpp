@@ -2,11 +2,10 @@
 // function whatever basis a later release chooses.
 #pragma once
 
-#include <pinnjet/adaptive/space/domain_storage.hpp>
+#include <pinnjet/adaptive/space/history_storage.hpp>
 #include <pinnjet/adaptive/space/piecewise_field.hpp>
 
 #include <memory>
-#include <string>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
@@ -57,9 +56,20 @@ inline bool fills_its_bounds(const Slabs& slabs) {
   }) == 0;
 }
 
-PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) {
-  if (!lacks_domain(visitor)) visitor.expect("format", "2");
-  Numbers modes, cells, weights;
+/// Version 3 adds the error estimate's second solution, and layers. Returns whether it is that.
+PINNJET_COLD inline bool visit_version(const StateVisitor& visitor, const Slabs& slabs) {
+  const auto has_second = [](const auto& slab) { return !slab->second.empty(); };
+  const bool is_third = visitor.loading()
+                            ? !visitor.has("format", "2") && !lacks_domain(visitor)
+                            : std::all_of(slabs.all.begin(), slabs.all.end(), has_second);
+  if (!lacks_domain(visitor)) visitor.expect("format", is_third ? "3" : "2");
+  return is_third;
+}
+
+/// All but the layers.
+PINNJET_COLD inline void visit_cells(const StateVisitor& visitor, Slabs& slabs, bool with_second) {
+  constexpr int most_outputs = 1'000'000, most_in_space = 12;  // modes, whose strands fill `Lines`
+  Numbers modes, cells, weights, second;
   std::array<std::int64_t, 5> sizes{};
   for (std::size_t s = 0; !visitor.loading() && s < slabs.all.size(); ++s) {
     const PiecewiseField& slab = *slabs.all[s];
@@ -67,14 +77,15 @@ PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) 
              std::ssize(slab.thetas())};
     for (const Cell& cell : slab.cells) append_cell(cells, s, cell);
     weights.insert(weights.end(), slab.weights.begin(), slab.weights.end());
+    second.insert(second.end(), slab.second.begin(), slab.second.end());
     for (int k = 0; s == 0 && k < series_length * max_modes; ++k) {
       modes.push_back(slab.basis->modes[k / max_modes].at[k % max_modes]);
     }
   }
   visitor.array("sizes", std::span<std::int64_t>(sizes));
   const auto [dimension, outputs, count, time, unknowns] = sizes;
-  require(dimension >= 1 && dimension <= max_dimension && outputs >= 1 && outputs < 1'000'000 &&
-              count >= 1 && count <= (dimension == 3 ? 12 : max_modes) && time >= 0 &&
+  require(dimension >= 1 && dimension <= max_dimension && outputs >= 1 && outputs < most_outputs &&
+              count >= 1 && count <= (dimension == 3 ? most_in_space : max_modes) && time >= 0 &&
               time < dimension && unknowns >= 0,
           "the sizes of the saved boxes are damaged");
   modes.resize(Index{series_length} * max_modes);
@@ -82,6 +93,8 @@ PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) 
   const Index columns = cell_columns + outputs;
   visit_rows(visitor, "cells", cells, columns);
   visit_rows(visitor, "weights", weights, 1);
+  second.resize(weights.size());
+  if (with_second) visitor.array("second", std::span(second), {std::ssize(second), 1});
   if (!visitor.loading()) return;
 
   Modes series{};
@@ -113,12 +126,56 @@ PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) 
     require(taken + std::ssize(slab.weights) <= std::ssize(weights),
             "the saved weights are too few");
     std::copy_n(weights.begin() + taken, slab.weights.size(), slab.weights.begin());
+    if (with_second)
+      slab.second.assign(second.begin() + taken, second.begin() + taken + std::ssize(slab.weights));
     taken += std::ssize(slab.weights);
     loaded.all.push_back(std::make_shared<const PiecewiseField>(std::move(slab)));
   }
   require(!loaded.all.empty() && taken == std::ssize(weights),
           "the saved boxes and weights do not match");
   slabs = std::move(loaded);
+}
+
+/// Only an answer of one slab has layers.
+PINNJET_COLD inline void visit_slabs(const StateVisitor& visitor, Slabs& slabs) {
+  if (visitor.loading() ? visitor.has("format", "4") : slabs.history != nullptr) {
+    visitor.expect("format", "4");
+    if (!visitor.loading()) return StoredHistory::save(visitor, *slabs.history);
+    slabs = {.history = StoredHistory::load(visitor)};
+    return;
+  }
+  const bool is_third = visit_version(visitor, slabs);
+  visit_cells(visitor, slabs, is_third);
+  if (!is_third) return;
+  std::vector<PiecewiseField::Layer> layers = slabs.all[0]->layers;
+  Index count = std::ssize(layers);
+  visitor.scalar("layers", count);
+  for (Index k = 0; k < count; ++k) {
+    const StateVisitor within = visitor.within(text("layer", k));
+    StoredShape shape;
+    Slabs own;
+    if (!visitor.loading()) {
+      shape.append(*layers[k].shape, 0);
+      own.all = {layers[k].field};
+    }
+    shape.visit(within);
+    visit_cells(within, own, true);
+    if (!visitor.loading()) continue;
+    require(slabs.all.size() == 1 && own.all.size() == 1 && own.outputs() == slabs.outputs() &&
+                own.all[0]->basis->size == slabs.all[0]->basis->size &&
+                own.all[0]->tiles() == slabs.all[0]->tiles() &&
+                std::all_of(own.all[0]->cells.begin(), own.all[0]->cells.end(),
+                            [](const Cell& cell) {
+                              return !cell.is_live() || *std::min_element(cell.offsets.begin(),
+                                                                          cell.offsets.end()) >= 0;
+                            }),
+            "a saved layer does not match its boxes");
+    layers.push_back({shape.read(slabs.all[0]->dimension()), own.all[0]});
+  }
+  if (!visitor.loading() || layers.empty()) return;
+  PiecewiseField whole = *slabs.all[0];
+  whole.layers = std::move(layers);
+  slabs.all[0] = std::make_shared<const PiecewiseField>(std::move(whole));
 }
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -1,7 +1,9 @@
-// Boxes that tile a region, and a tree that finds them.
+// Boxes that tile a region, and a tree that finds them. A tile is only geometry. With the part of
+// it that the domain takes, and its coefficients, it becomes a cell of piecewise_field.hpp.
 #pragma once
 
 #include <pinnjet/adaptive/space/basis.hpp>
+#include <pinnjet/core/matrix.hpp>
 
 #include <algorithm>
 #include <array>
@@ -18,6 +20,26 @@ using Place = std::array<double, max_dimension>;
 inline Place moved(Place x, double length, const Place& direction) {
   for (int a = 0; a < max_dimension; ++a) x[a] += length * direction[a];
   return x;
+}
+
+inline Place row_of(const Matrix& matrix, Index row) {
+  Place x{};
+  for (Index a = 0; a < matrix.cols(); ++a) x[a] = matrix(row, a);
+  return x;
+}
+
+inline std::vector<Place> places_of(const Matrix& matrix) {
+  std::vector<Place> places;
+  for (Index i = 0; i < matrix.rows(); ++i) places.push_back(row_of(matrix, i));
+  return places;
+}
+
+inline Matrix matrix_of(const std::vector<Place>& places, int dimension) {
+  Matrix matrix(std::ssize(places), dimension);
+  for (Index i = 0; i < matrix.rows(); ++i) {
+    for (int a = 0; a < dimension; ++a) matrix(i, a) = places[i][a];
+  }
+  return matrix;
 }
 
 using Axes = std::array<bool, max_dimension>;
@@ -41,7 +63,9 @@ struct Bounds {
   double xi(int axis, double x) const { return 2 * (x - lower[axis]) / width(axis) - 1; }
 
   /// What rounding may do to a coordinate in here.
-  double slack(int axis) const { return 2e-15 * (std::abs(lower[axis]) + std::abs(upper[axis])); }
+  double slack(int axis) const {
+    return threshold::last_digit * (std::abs(lower[axis]) + std::abs(upper[axis]));
+  }
 
   void include(const Bounds& other) {
     for (int a = 0; a < max_dimension; ++a) {
@@ -61,6 +85,20 @@ struct Bounds {
 
   bool touches(const Bounds& other) const { return !(*this & other).is_empty(); }
   bool holds(const Place& x) const { return touches({x, x}); }
+
+  /// With a margin on each side.
+  Bounds grown(const Place& margins) const {
+    return {moved(lower, -1, margins), moved(upper, 1, margins)};
+  }
+
+  /// Point n of a lattice with `side` points along each of so many axes, the first fastest, drawn
+  /// towards the middle by the factor `within`.
+  Place lattice_point(int n, int side, int axes, double within = 1) const {
+    Place x{};
+    for (int a = 0; a < axes; ++a, n /= side)
+      x[a] = at(a, within * (2.0 * (n % side) / (side - 1) - 1));
+    return x;
+  }
 
   Bounds shifted(double length, const Place& direction) const {
     return {moved(lower, length, direction), moved(upper, length, direction)};
@@ -84,7 +122,9 @@ struct Tile {
   int depth(int axis) const { return static_cast<int>(std::bit_width(path[axis])) - 1; }
 
   bool can_halve(int axis) const {
-    return depth(axis) < 44 && bounds.width(axis) > 1e3 * bounds.slack(axis);
+    constexpr int deepest = 44;     // so that a double holds its path
+    constexpr double fewest = 1e3;  // roundings across it, which keep its nodes apart
+    return depth(axis) < deepest && bounds.width(axis) > fewest * bounds.slack(axis);
   }
 
   Tile half(int axis, int side) const { return half(axis, side, bounds.middle(axis)); }
@@ -109,16 +149,29 @@ inline int shared_face(const Bounds& a, const Bounds& b, int dimension) {
   return across;
 }
 
+/// A node of a binary tree of boxes, which lies in a vector.
+struct Branch {
+  Bounds bounds;
+  std::array<int, 2> children{-1, -1};
+
+  bool is_leaf() const { return children[0] < 0; }
+};
+
+/// Visits the positions of the leaves under `node` that touch `region`.
+template <std::derived_from<Branch> Node>
+void visit_leaves(const std::vector<Node>& nodes, int node, const Bounds& region,
+                  const std::function<void(int)>& visit) {
+  if (!nodes[node].bounds.touches(region)) return;
+  if (nodes[node].is_leaf()) return visit(node);
+  for (const int child : nodes[node].children) visit_leaves(nodes, child, region, visit);
+}
+
 /// A binary tree of tiles. Each branch is cut where few tiles meet, so it serves as an order of
 /// elimination too: nested dissection.
 class Tree {
  public:
-  struct Node {
-    Bounds bounds;
+  struct Node : Branch {
     int first, end;  // its tiles
-    std::array<int, 2> children{-1, -1};
-
-    bool is_leaf() const { return children[0] < 0; }
   };
 
   Tree() = default;
@@ -134,7 +187,8 @@ class Tree {
 
   /// Visits the tiles that touch `region`.
   void touching(const Bounds& region, const std::function<void(int)>& visit) const {
-    search(nodes_.back(), region, visit);
+    const int root = static_cast<int>(nodes_.size()) - 1;
+    visit_leaves(nodes_, root, region, [&](int leaf) { visit(nodes_[leaf].first); });
   }
 
   /// The nearest tile that is `wanted`, or −1.
@@ -175,7 +229,7 @@ class Tree {
   static std::pair<double, int> best_cut(std::span<Tile> tiles, int axis) {
     sort_along(tiles, axis);
     const int count = static_cast<int>(tiles.size());
-    std::pair best{1e30, count / 2};
+    std::pair best{std::numeric_limits<double>::max(), count / 2};
     double reach = -infinity;
     int ending = 0;
     for (int k = 0; k < count; ++k) {
@@ -192,12 +246,6 @@ class Tree {
       ending += static_cast<int>(next.upper[axis] == reach);
     }
     return best;
-  }
-
-  void search(const Node& node, const Bounds& region, const std::function<void(int)>& visit) const {
-    if (!node.bounds.touches(region)) return;
-    if (node.is_leaf()) return visit(node.first);
-    for (const int child : node.children) search(nodes_[child], region, visit);
   }
 
   double distance(const Node& node, const Place& x) const {

@@ -23,12 +23,13 @@ inline std::vector<Place> places_of(const Grid& grid) {
   return places;
 }
 
-/// As a matrix of points × outputs.
-inline Matrix values_at(const PiecewiseField& field, std::span<const Place> points) {
+/// A derivative of a field, as a matrix of points × outputs.
+inline Matrix values_at(const PiecewiseField& field, std::span<const Place> points,
+                        const Orders& orders = {}) {
   Values values{Matrix::Zero(std::ssize(points), field.outputs())};
   std::vector<Index> rows(points.size());
   std::iota(rows.begin(), rows.end(), 0);
-  field.evaluate(points, rows, std::array<Orders, 1>{}, values);
+  field.evaluate(points, rows, std::span(&orders, 1), values);
   return std::move(values[0]);
 }
 
@@ -71,7 +72,7 @@ inline void project(PiecewiseField& field, const Workers& workers,
       basis.add_packed(lines, &field.weights[cell.offsets[output]]);
     }
   };
-  workers.share(field.size(), work, field.weights.size() > 1000);
+  workers.share(field.size(), work, std::ssize(field.weights) > 2 * threshold::parallel_weights);
 }
 
 inline void set_constant(PiecewiseField& field, const Workers& workers, const Numbers& constants) {

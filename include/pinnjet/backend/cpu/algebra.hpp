@@ -7,7 +7,6 @@
 #include <pinnjet/backend/cpu/matrix_vector.hpp>
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 
 namespace pinnjet {
@@ -39,12 +38,12 @@ class Cpu::Algebra {
     grow(scratch_, transposed ? backend_.workers() * band_size : 0);
     for (Index k = 0; k < depth; k += slab) {
       const Index count = std::min(slab, depth - k);
-      share(detail::ceil_div(c.points, band), [&](int /*worker*/, Index job) {
+      backend_.share(detail::ceil_div(c.points, band), [&](int /*worker*/, Index job) {
         for (Index j = job * band; j < std::min((job + 1) * band, c.points); j += strip) {
           pack(factor, b, transposed, {j, std::min(strip, c.points - j)}, {k, count});
         }
       });
-      share(bands, [&](int worker, Index job) {
+      backend_.share(bands, [&](int worker, Index job) {
         const Index first = (bands - 1 - job) * band;  // the longest rows of a triangle go first
         Block<T> left{nullptr, std::min(band, c.rows - first), count, 1, a.stride};
         if (transposed) {
@@ -95,58 +94,6 @@ class Cpu::Algebra {
     double total = 0;
     Cpu::add_sum(count, kernel, &total);
     return total;
-  }
-
-  /// Each worker turns a few rows into columns, and substitutes in all of them at once.
-  void divide_by_transpose(const Block<T>& lower, const Block<T>& x) {
-    constexpr int packs = 6;
-    constexpr Index rows = packs * width;
-    const Index size = detail::round_up(lower.rows, width) * rows;
-    grow(scratch_, backend_.workers() * size);
-    share(detail::ceil_div(x.rows, rows), [&](int worker, Index job) {
-      const Block<T> part = x.slice(job * rows, std::min(rows, x.rows - job * rows));
-      T* const turned = scratch_.data() + worker * size;
-      detail::transpose(part, turned, rows);
-      for (Index j = 0; j < lower.rows; ++j) {
-        V sums[packs];
-        PINNJET_UNROLL
-        for (int p = 0; p < packs; ++p) sums[p] = detail::load<V>(turned + j * rows + p * width);
-        for (Index k = 0; k < j; ++k) {
-          const V entry = -*lower.at(j, k);
-          PINNJET_UNROLL
-          for (int p = 0; p < packs; ++p) {
-            sums[p] += entry * detail::load<V>(turned + k * rows + p * width);
-          }
-        }
-        const T inverse = 1 / *lower.at(j, j);
-        PINNJET_UNROLL
-        for (int p = 0; p < packs; ++p) {
-          detail::store(turned + j * rows + p * width, sums[p] * inverse);
-        }
-      }
-      for (Index i = 0; i < part.rows; ++i) {
-        for (Index j = 0; j < lower.rows; ++j) *part.at(i, j) = turned[j * rows + i];
-      }
-    });
-  }
-
-  static void solve_factored(const Block<T>& lower, T* x) {
-    for (Index first = 0; first < lower.rows; first += stair) {
-      const Block<T> left = left_of_stair(lower, first);
-      detail::add_product<T>(-1, left, x, x + first);
-      for (Index i = first; i < first + left.rows; ++i) {
-        for (Index j = first; j < i; ++j) x[i] -= *lower.at(i, j) * x[j];
-        x[i] /= *lower.at(i, i);
-      }
-    }
-    for (Index first = detail::round_up(lower.rows, stair) - stair; first >= 0; first -= stair) {
-      const Block<T> left = left_of_stair(lower, first);
-      for (Index i = first + left.rows; i-- > first;) {
-        x[i] /= *lower.at(i, i);
-        for (Index j = first; j < i; ++j) x[j] -= *lower.at(i, j) * x[i];
-      }
-      detail::add_transposed_product<T>(-1, left, x + first, x);
-    }
   }
 
   /// Each row is read once, and serves as a column too. The rows are summed in parts that depend on
@@ -213,15 +160,6 @@ class Cpu::Algebra {
   /// What a few rows of a triangle have before their square on the diagonal.
   static Block<T> left_of_stair(const Block<T>& lower, Index first) {
     return {lower.at(first, 0), std::min(stair, lower.rows - first), first, 1, lower.stride};
-  }
-
-  /// Whoever is free takes the next job.
-  template <std::invocable<int, Index> Work>
-  void share(Index jobs, Work work) const {
-    std::atomic<Index> next = 0;
-    backend_.on_workers([&](int worker) {
-      for (Index job = next++; job < jobs; job = next++) work(worker, job);
-    });
   }
 
   void pack(T factor, const Block<T>& b, bool transposed, Range columns, Range depth) const {

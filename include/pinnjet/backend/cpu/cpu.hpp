@@ -11,6 +11,7 @@
 #include <pinnjet/backend/cpu/thread_pool.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <new>
 
@@ -117,6 +118,16 @@ class Cpu {
   void on_workers(Work work) const {
     const auto call = [](void* erased, int worker) { (*static_cast<Work*>(erased))(worker); };
     detail::run_tasks(workers_, {call, &work});
+  }
+
+  /// Calls work(worker, job) for each job. Whoever is free takes the next one, so no result may
+  /// depend on the worker.
+  template <std::invocable<int, Index> Work>
+  void share(Index jobs, const Work& work) const {
+    std::atomic<Index> next = 0;
+    on_workers([&](int worker) {
+      for (Index job = next++; job < jobs; job = next++) work(worker, job);
+    });
   }
 
   /// Enough columns to amortise a product's set-up; beyond that, what fits a level-2 cache. Rows

@@ -4,7 +4,7 @@
 
 #include <pinnjet/fused/cuda/team.hpp>
 #include <pinnjet/nn/engine/engine.hpp>
-#include <pinnjet/pde/loss_kernels.hpp>
+#include <pinnjet/pde/loss/loss_kernels.hpp>
 
 namespace pinnjet::detail::gpu {
 

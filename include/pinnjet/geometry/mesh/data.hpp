@@ -18,12 +18,14 @@ struct NamedSimplices {
   std::string name;
   int corners = 0;
   std::vector<Simplex> list;
-  std::string doubt = {};  ///< why the list may lack some, if it may
+  std::string doubt = {};  ///< why it cannot be used, if it cannot
+  bool is_part = false;    ///< then the list is its cells, or its surface if the mesh is curved
 };
 
 struct MeshData {
   Simplices elements;  ///< cells, or the facets of a closed surface
   std::vector<NamedSimplices> groups;
+  bool has_cells = false;  ///< even if they are curved, and only their surface is here
 };
 
 inline std::string place_text(const Xyz& x, int dimension) {
@@ -70,12 +72,12 @@ inline void renumber(MeshData& mesh, const std::vector<int>& numbers) {
   for (NamedSimplices& group : mesh.groups) apply(group.list);
 }
 
-/// Joins nodes with equal coordinates, and numbers them by place. The order of a file then has no
-/// effect on the points that are drawn.
-inline void join_equal_nodes(MeshData& mesh) {
+/// The distinct places, sorted, and the number of each node among them. The order of a file then
+/// has no effect on the points that are drawn.
+inline std::pair<std::vector<Xyz>, std::vector<int>> distinct_places(const std::vector<Xyz>& all) {
   std::vector<std::pair<Xyz, int>> sorted;
-  sorted.reserve(mesh.elements.nodes->size());
-  for (const Xyz& x : *mesh.elements.nodes) sorted.emplace_back(x, static_cast<int>(sorted.size()));
+  sorted.reserve(all.size());
+  for (const Xyz& x : all) sorted.emplace_back(x, static_cast<int>(sorted.size()));
   std::sort(sorted.begin(), sorted.end());
   std::vector<Xyz> nodes;
   std::vector<int> numbers(sorted.size());
@@ -83,6 +85,11 @@ inline void join_equal_nodes(MeshData& mesh) {
     if (nodes.empty() || nodes.back() != x) nodes.push_back(x);
     numbers[old] = static_cast<int>(nodes.size()) - 1;
   }
+  return {std::move(nodes), std::move(numbers)};
+}
+
+inline void join_equal_nodes(MeshData& mesh) {
+  auto [nodes, numbers] = distinct_places(*mesh.elements.nodes);
   mesh.elements.nodes = std::make_shared<const std::vector<Xyz>>(std::move(nodes));
   renumber(mesh, numbers);
 }

@@ -212,7 +212,7 @@ inline Skin skin_of(MeshData& mesh) {
   const std::vector<int> sheet = align(facets, seams);
   auto enclosure = std::make_shared<const Enclosure>(facets);
   // A scanned surface often has a few tiny folds. Cells that do not match leave a false wall.
-  face_outwards(facets, sheet, *enclosure, mesh.elements.are_facets() ? 1e-3 : 0);
+  face_outwards(facets, sheet, *enclosure, mesh.has_cells ? 0 : 1e-3);
   return {std::move(facets), std::move(enclosure)};
 }
 

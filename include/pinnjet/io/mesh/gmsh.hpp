@@ -3,16 +3,14 @@
 // lists the groups of each entity.
 #pragma once
 
-#include <pinnjet/geometry/mesh/data.hpp>
 #include <pinnjet/io/encoding.hpp>
 #include <pinnjet/io/mesh/cursor.hpp>
+#include <pinnjet/io/mesh/listing.hpp>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -26,12 +24,27 @@ inline constexpr const char* gmsh_advice =
     "Where a model has physical groups, Gmsh saves only their elements, so give the volume or "
     "plane surface a group too. A plane mesh must have the same z at all nodes";
 
+/// Where Gmsh lists each node that follows the corners, if not where VTK does.
+inline std::vector<int> gmsh_order(const geo::ElementType& type) {
+  if (type.shape.dimension < 3) return {};
+  switch (type.shape.corners) {
+    case geo::topology::tetrahedron.corners:
+      return {4, 5, 6, 7, 9, 8};
+    case geo::topology::pyramid.corners:
+      return {5, 8, 10, 6, 7, 9, 11, 12, 13};
+    case geo::topology::prism.corners:
+      return {6, 9, 7, 12, 14, 13, 8, 10, 11, 15, 17, 16};
+    default:
+      return {8, 11, 13, 9, 16, 18, 19, 17, 10, 12, 14, 15, 22, 23, 21, 24, 20, 25, 26};
+  }
+}
+
 class GmshReader {
  public:
   GmshReader(const Source& source, std::string_view bytes)
       : source_(source), cursor_(source, bytes) {}
 
-  geo::MeshData read() {
+  geo::ElementMesh read() {
     for (std::string_view word = cursor_.word(); !word.empty(); word = cursor_.word()) {
       if (!word.starts_with('$')) cursor_.unexpected(word, "a section, such as $Nodes,");
       const std::string end = "$End" + std::string(word.substr(1));
@@ -47,7 +60,7 @@ class GmshReader {
 
  private:
   /// A dimension and a tag, which together name an entity or a physical group.
-  using Key = std::pair<Index, Index>;
+  using Key = MeshListing::Key;
 
   Index small(const char* what) { return cursor_.integer<std::int32_t>(what); }
   Index large(const char* what) {
@@ -109,7 +122,7 @@ class GmshReader {
       if (name.size() > 1 && name.front() == '"' && name.back() == '"') {
         name = name.substr(1, name.size() - 2);
       }
-      if (!name.empty()) names_[key] = as_utf8(std::string(name));
+      if (!name.empty()) listing_.names[key] = as_utf8(std::string(name));
     }
   }
 
@@ -136,7 +149,7 @@ class GmshReader {
   }
 
   void add_node() {
-    nodes_.push_back({cursor_.coordinate(), cursor_.coordinate(), cursor_.coordinate()});
+    listing_.nodes.push_back({cursor_.coordinate(), cursor_.coordinate(), cursor_.coordinate()});
   }
 
   void read_old_nodes() {
@@ -166,29 +179,31 @@ class GmshReader {
     }
   }
 
-  int element_dimension() {
-    const Index type = small("an element's type");
-    const std::array<Index, 4> simplices{15, 1, 2, 4};
-    const auto found = std::find(simplices.begin(), simplices.end(), type);
-    if (found != simplices.end()) return static_cast<int>(found - simplices.begin());
-    cursor_.fail("there are elements of type ", type, ", but only triangles and tetrahedra of the ",
-                 "first order are read; mesh with ",
-                 type >= 3 && type <= 7 ? "nothing recombined" : "Mesh.ElementOrder = 1");
+  const geo::ElementType& element_type() {
+    const Index number = small("an element's type");
+    for (const geo::ElementType& type : geo::element_types) {
+      if (type.gmsh == number) return type;
+    }
+    cursor_.fail("there are elements of type ", number,
+                 ", which is none of the first or second order; mesh with Mesh.ElementOrder = 2");
   }
 
-  void add_element(int dimension, const std::vector<Index>& groups) {
-    geo::Simplex s{geo::no_node, geo::no_node, geo::no_node, geo::no_node};
-    for (int k = 0; k <= dimension; ++k) {
+  void add_element(const geo::ElementType& type, const std::vector<Index>& groups) {
+    std::array<int, geo::max_element_nodes> listed{};
+    for (int k = 0; k < type.nodes; ++k) {
       const Index tag = large("a node's tag");
       const auto found = numbers_.find(tag);
       if (found == numbers_.end())
         cursor_.fail("an element has node ", tag, ", which is not listed");
-      s[k] = found->second;
+      listed[k] = found->second;
     }
-    geo::sort_corners(s);  // version 2.2 repeats an element for each group, in either direction
-    elements_[dimension].push_back(s);
-    for (const Index tag : groups) {
-      if (tag != 0) groups_[{dimension, std::abs(tag)}].push_back(s);  // a sign is a direction
+    std::array<int, geo::max_element_nodes> nodes = listed;
+    const std::vector<int> order = type.is_second_order() ? gmsh_order(type) : std::vector<int>();
+    for (std::size_t k = 0; k < order.size(); ++k) nodes[type.shape.corners + k] = listed[order[k]];
+    const int dimension = type.shape.dimension;
+    listing_.elements[dimension].add({&type, nodes});
+    for (const Index tag : groups) {  // a sign is a direction
+      if (tag != 0) listing_.groups[{dimension, std::abs(tag)}].add({&type, nodes});
     }
   }
 
@@ -196,14 +211,14 @@ class GmshReader {
     for (Index left = count_on_line("the number of elements"); left > 0;) {
       // A binary file gives the type once for a run of elements, and their numbers after it.
       if (!cursor_.is_binary()) small("an element's number");
-      const int dimension = element_dimension();
+      const geo::ElementType& type = element_type();
       Index run = cursor_.is_binary() ? count("the number of elements") : 1;
       const Index tags = count("the number of tags");
       for (left -= run; run > 0; --run) {
         if (cursor_.is_binary()) small("an element's number");
         const Index group = tags > 0 ? small("a tag") : 0;
         for (Index k = 1; k < tags; ++k) small("a tag");
-        add_element(dimension, {group});
+        add_element(type, {group});
       }
     }
   }
@@ -211,47 +226,23 @@ class GmshReader {
   void read_element_blocks() {
     for (Index blocks = block_count(); blocks > 0; --blocks) {
       const Key entity{small("a dimension"), small("a tag")};
-      const int dimension = element_dimension();
-      if (!entities_.contains(entity)) lacks_entity_[dimension] = true;
+      const geo::ElementType& type = element_type();
+      if (!entities_.contains(entity)) lacks_entity_[type.shape.dimension] = true;
       const std::vector<Index>& groups = entities_[entity];
       for (Index n = count("the number of elements"); n > 0; --n) {
         large("an element's number");
-        add_element(dimension, groups);
+        add_element(type, groups);
       }
     }
   }
 
-  /// Whether z is the same, to rounding, at all nodes.
-  bool is_plane() const {
-    double across = 0, up = 0;
-    for (const geo::Xyz& x : nodes_) {
-      const geo::Xyz apart = geo::difference(x, nodes_[0]);
-      across = std::max({across, std::abs(apart[0]), std::abs(apart[1])});
-      up = std::max(up, std::abs(apart[2]));
-    }
-    return up <= 1e-12 * across;
-  }
-
-  geo::MeshData mesh() {
-    const int d = elements_[3].empty() && is_plane() ? 2 : 3;
-    const int top = elements_[d].empty() ? d - 1 : d;
-    source_.require(!elements_[top].empty(), "there are no triangles or tetrahedra. ", gmsh_advice);
-    for (geo::Xyz& x : nodes_) x[2] = d == 2 ? 0 : x[2];
-    std::map<std::pair<std::string, int>, std::vector<geo::Simplex>> named;
-    for (const auto& [key, list] : groups_) {
-      if (key.first < d - 1) continue;
-      const std::string name = names_.contains(key) ? names_[key] : text(key.second);
-      std::vector<geo::Simplex>& all = named[{name, static_cast<int>(key.first) + 1}];
-      all.insert(all.end(), list.begin(), list.end());
-    }
-    geo::MeshData result{
-        {d, top + 1, std::make_shared<const std::vector<geo::Xyz>>(std::move(nodes_)),
-         std::move(elements_[top])},
-        {}};
-    for (auto& [key, list] : named) {
-      result.groups.push_back({key.first, key.second, std::move(list)});
-      if (!lacks_entity_[key.second - 1]) continue;
-      result.groups.back().doubt =
+  geo::ElementMesh mesh() {
+    geo::ElementMesh result = std::move(listing_).mesh();
+    source_.require(!result.elements.empty(), "there are no cells or surface elements. ",
+                    gmsh_advice);
+    for (geo::ElementGroup& group : result.groups) {
+      if (!lacks_entity_[group.dimension]) continue;
+      group.doubt =
           "may be incomplete, because the file's $Entities lacks some that have elements. meshio "
           "leaves out those without nodes of their own; have it write the format gmsh22";
     }
@@ -261,13 +252,10 @@ class GmshReader {
   const Source& source_;
   MeshCursor cursor_;
   bool is_old_ = false;
-  std::map<Key, std::string> names_;
   std::map<Key, std::vector<Index>> entities_;
   std::array<bool, 4> lacks_entity_{};      // by dimension
   std::unordered_map<Index, int> numbers_;  // of the nodes, by tag
-  std::vector<geo::Xyz> nodes_;
-  std::array<std::vector<geo::Simplex>, 4> elements_;  // by dimension
-  std::map<Key, std::vector<geo::Simplex>> groups_;
+  MeshListing listing_;
 };
 
 }  // namespace pinnjet::detail::formats

@@ -1,6 +1,7 @@
 // STL files: lists of triangles. Their stored normals are often wrong, and are not read.
 #pragma once
 
+#include <pinnjet/geometry/mesh/elements.hpp>
 #include <pinnjet/geometry/mesh/skin.hpp>
 #include <pinnjet/io/encoding.hpp>
 #include <pinnjet/io/mesh/cursor.hpp>
@@ -8,7 +9,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -50,7 +50,22 @@ inline bool is_another_body(std::string_view records) {
   return !facets.list.empty() && geo::Seams(facets).open.empty();
 }
 
-inline geo::MeshData parse_binary_stl(const Source& source, std::string_view bytes) {
+/// Each triangle of the file has its own three nodes, and these are joined.
+inline geo::ElementMesh stl_mesh(std::vector<geo::Xyz> corners,
+                                 const std::map<std::string, std::vector<geo::Simplex>>& solids) {
+  auto [nodes, numbers] = geo::distinct_places(corners);
+  const geo::Simplices all = geo::loose_facets(3, std::move(corners));
+  geo::ElementMesh mesh{3, std::move(nodes),
+                        geo::simplex_elements(all.list, 3).renumbered(numbers)};
+  for (const auto& [name, list] : solids) {
+    if (name.empty()) continue;
+    mesh.groups.push_back({name, 2, static_cast<int>(mesh.groups.size()) + 1,
+                           geo::simplex_elements(list, 3).renumbered(numbers)});
+  }
+  return mesh;
+}
+
+inline geo::ElementMesh parse_binary_stl(const Source& source, std::string_view bytes) {
   const auto size = static_cast<std::size_t>(binary_stl_size(bytes));
   std::vector<geo::Xyz> nodes = binary_corners(bytes.substr(84, size - 84));
   for (std::size_t k = 0; k < nodes.size(); ++k) {
@@ -65,11 +80,11 @@ inline geo::MeshData parse_binary_stl(const Source& source, std::string_view byt
       "another body follows the ", nodes.size() / 3,
       " triangles that the header counts; export the bodies as one file, or read each "
       "from its own and join them with |");
-  return {geo::loose_facets(3, std::move(nodes)), {}};
+  return stl_mesh(std::move(nodes), {});
 }
 
 /// Each `solid` that has a name is a group, as OpenFOAM marks its patches.
-inline geo::MeshData parse_text_stl(const Source& source, std::string_view contents) {
+inline geo::ElementMesh parse_text_stl(const Source& source, std::string_view contents) {
   MeshCursor cursor(source, contents);
   const auto expect = [&](std::string_view keyword) {
     const std::string_view found = cursor.word();
@@ -99,11 +114,7 @@ inline geo::MeshData parse_text_stl(const Source& source, std::string_view conte
     if (lower_case(word) != "endsolid") cursor.unexpected(word, "'facet' or 'endsolid'");
     cursor.rest_of_line();
   }
-  geo::MeshData mesh{geo::loose_facets(3, std::move(nodes)), {}};
-  for (auto& [name, list] : solids) {
-    if (!name.empty()) mesh.groups.push_back({name, 3, std::move(list)});
-  }
-  return mesh;
+  return stl_mesh(std::move(nodes), solids);
 }
 
 }  // namespace pinnjet::detail::formats

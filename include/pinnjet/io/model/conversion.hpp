@@ -2,7 +2,7 @@
 // layers, which no preconditioner touches, take up the difference.
 #pragma once
 
-#include <pinnjet/io/model/description.hpp>
+#include <pinnjet/io/model/saved_architecture.hpp>
 #include <pinnjet/nn/mlp.hpp>
 
 #include <string>
@@ -52,13 +52,14 @@ struct Affine {
   }
 };
 
-/// The map from the features `here` to the `saved` ones. A wave must be found as it is.
+/// The map from the features `here` to the `saved` ones. A sine or cosine must be in both.
 PINNJET_COLD inline Affine feature_change(const std::vector<Feature>& here,
                                           const std::vector<Feature>& saved) {
   Affine change = Affine::zero(std::ssize(saved), std::ssize(here));
   for (Index i = 0; i < change.rows; ++i) {
     const Feature& old = saved[i];
-    const auto near = [](double a, double b) { return std::abs(a - b) <= 1e-11 * std::abs(a); };
+    constexpr double rounding = 1e-11;  // of the twelve digits that a file has at least
+    const auto near = [](double a, double b) { return std::abs(a - b) <= rounding * std::abs(a); };
     const auto same = std::find_if(here.begin(), here.end(), [&](const Feature& f) {
       return f.axis == old.axis && f.kind == old.kind &&
              (f.kind == Feature::linear || (near(f.scale, old.scale) && near(f.shift, old.shift)));
@@ -73,26 +74,41 @@ PINNJET_COLD inline Affine feature_change(const std::vector<Feature>& here,
   return change;
 }
 
-/// The state of a perceptron called `name`, with the function of the one in `state`. That may be
-/// wrapped, as `solve` does, in units or in a sum of one. Any other state is returned as it is.
-PINNJET_COLD inline State converted(State state, const std::string& name,
-                                    const std::vector<int>& widths, const Inputs& inputs,
-                                    std::size_t activation_settings) {
-  Description words(state);
-  if (words.whole() == name) return state;
-  const bool in_units = words.takes("in units("), in_sum = !in_units && words.takes("sum(");
-  const std::size_t tail = inputs.size() == 0 ? 0 : (", inputs " + inputs.name()).size();
-  if (!words.takes(name.substr(0, name.size() - tail))) return state;
-  words.skip_settings(activation_settings);
-  const std::vector<Feature> plain = Inputs(widths.front()).features();
-  const std::vector<Feature> saved = words.takes(", inputs ") ? words.features() : plain;
-  if (in_sum && !words.takes("; times ")) return state;
-  const double factor = in_sum ? words.setting() : 1;
-  if (!words.has_settings() && !is_power_of_ten(factor)) return state;  // it may be rounded
-  Affine units = Affine::scaling(widths.back(), factor);
-  if (((in_units || in_sum) && !words.takes(")")) || !words.at_end()) return state;
-  words.check(std::ssize(saved) == widths.front());
+/// Whether two trees agree, with their numbers to the six digits that a network's name has.
+inline bool are_alike(const Architecture& a, const Architecture& b) {
+  const auto same = [](double x, double y) { return text(x) == text(y); };
+  return a.kind == b.kind &&
+         std::equal(a.numbers.begin(), a.numbers.end(), b.numbers.begin(), b.numbers.end(), same) &&
+         std::equal(a.parts.begin(), a.parts.end(), b.parts.begin(), b.parts.end(), are_alike);
+}
 
+/// The state of the perceptron `net`, called `name`, with the function of the one in `state`. That
+/// may be wrapped, as `solve` does, in units or in a sum of one. Any other is returned as it is.
+PINNJET_COLD inline State converted(State state, const std::string& name, const Architecture& net) {
+  if (text_in(state, "network") == name) return state;
+  std::optional<SavedArchitecture> saved_as;
+  try {
+    saved_as.emplace(state);
+  } catch (const InvalidArgument&) {  // the caller's message names both networks
+    return state;
+  }
+  const SavedArchitecture& file = *saved_as;
+  const bool in_units = file.tree.kind == "solve";
+  const bool in_sum = file.tree.kind == "Superposition" && file.tree.parts.size() == 1;
+  Architecture old = in_units || in_sum ? part_of(file.tree, 0) : file.tree;
+  if (old.parts.size() != net.parts.size()) return state;
+  const Architecture old_inputs = std::exchange(old.parts.back(), net.parts.back());
+  const double factor = in_sum ? number_in(file.tree, 0) : 1;
+  if (!are_alike(old, net) || !(file.has_all_digits || is_power_of_ten(factor))) return state;
+
+  const std::vector<Index> widths(net.numbers.begin(), net.numbers.end());
+  const auto features = [&](const Architecture& inputs) {
+    return inputs.numbers.empty() ? Inputs(static_cast<int>(widths[0])).features()
+                                  : features_in(inputs);
+  };
+  const std::vector<Feature> saved = features(old_inputs), here = features(net.parts.back());
+  require_known(saved.size() == here.size(), old_inputs);
+  Affine units = Affine::scaling(widths.back(), factor);
   const StateVisitor from = StateVisitor::loading_from(state).within("network");
   if (in_units) units.visit(from.within("units"));
   const std::string prefix = in_units || in_sum ? "network.net0." : "network.";
@@ -106,9 +122,8 @@ PINNJET_COLD inline State converted(State state, const std::string& name,
     layer.visit(StateVisitor::loading_from(result).within(text("network.", k)));
     change(layer).visit(StateVisitor::saving_to(result).within(text("network.", k)));
   };
-  // Twelve digits that agree with those here stand for the numbers here.
-  const std::vector<Feature>& here = inputs.size() == 0 ? plain : inputs.features();
-  if (words.has_settings() || inputs_from(0, saved).name() != inputs_from(0, here).name()) {
+  // A file with only twelve digits is not rescaled if they agree with the inputs here.
+  if (file.has_all_digits || inputs_from(0, saved).name() != inputs_from(0, here).name()) {
     edit(0, [&](const Affine& first) { return first.after(feature_change(here, saved)); });
   }
   edit(widths.size() - 2, [&](const Affine& last) { return units.after(last); });
@@ -117,9 +132,7 @@ PINNJET_COLD inline State converted(State state, const std::string& name,
 
 template <class T, class A, class Pre, class B>
 State converted(const State& state, const Mlp<T, A, Pre, B>& net) {
-  Settings of_activation;
-  add_settings(of_activation, net.activation());
-  return converted(state, net.name(), net.widths(), inputs_of(net), of_activation.numbers.size());
+  return converted(state, net.name(), architecture_of(net));
 }
 
 /// Only a plain perceptron is converted.

@@ -1,7 +1,7 @@
-// Turns a file's description and tensors into a `StoredNetwork`. Each member that reads an
-// architecture mirrors its `name` and `build`, and returns the step that gives its outputs.
+// Turns a file's architecture and tensors into a `StoredNetwork`. Each member that reads a kind of
+// network mirrors its `build`, and returns the step that gives its outputs.
 //
-// No size in the description is allocated before a tensor of that size has been found.
+// No size in the architecture is allocated before a tensor of that size has been found.
 #pragma once
 
 #include <pinnjet/io/model/stored_network.hpp>
@@ -20,85 +20,61 @@ class NetworkReader {
  public:
   PINNJET_COLD static StoredNetwork read(const State& state) {
     const auto code = state.texts.find("code");
-    NetworkReader reader(state);
     require(code == state.texts.end() || code->second == "built-in", "it holds ",
-            reader.words_.whole(), "; ", Description::remedy);
-    reader.network("network", 0);
-    reader.words_.check(reader.words_.at_end());
+            text_in(state, "network"), "; ", own_code_remedy);
+    const SavedArchitecture saved(state);
+    NetworkReader reader(state);
+    reader.network(saved.tree, "network");
     reader.settle_inputs(state);
-    reader.net_.description = reader.words_.whole();
-    reader.net_.is_rounded = reader.net_.is_rounded && !reader.words_.has_settings();
+    reader.net_.description = text_in(state, "network");
+    reader.net_.is_rounded = saved.is_rounded;
     return std::move(reader.net_);
   }
 
  private:
-  static constexpr int deepest = 32, most_tokens = 256, most_inputs = 4096;
+  // No tensor vouches for these two sizes, so a damaged file could ask for any amount of memory.
+  static constexpr int most_tokens = 256, most_inputs = 4096;
 
   /// What the three perceptrons share.
   struct Layers {
     std::string prefix;
     std::vector<int> widths{};
-    NamedActivation activation{};
+    Architecture activation{}, inputs{};
     void (*fold)(double*, Index, Index) = nullptr;
 
     int depth() const { return static_cast<int>(widths.size()) - 1; }
   };
 
-  explicit NetworkReader(const State& state)
-      : words_(state), tensors_(StateVisitor::loading_from(state)) {
+  explicit NetworkReader(const State& state) : tensors_(StateVisitor::loading_from(state)) {
     net_.steps.emplace_back();
   }
 
-  int network(const std::string& prefix, int depth) {
-    words_.check(depth < deepest);
-    if (words_.takes("mlp ")) return perceptron(layers(prefix));
-    if (words_.takes("modified_mlp ")) return gated(layers(prefix));
-    if (words_.takes("fourier_mlp ")) return fourier(layers(prefix));
-    if (words_.takes("pinnsformer ")) return pinnsformer(prefix);
-    const bool joint = words_.takes("joint("), sum = !joint && words_.takes("sum(");
-    if (!joint && !sum) words_.expect("in units(");
+  int network(const Architecture& node, const std::string& prefix) {
+    if (node.kind == "mlp") return perceptron(layers(node, prefix));
+    if (node.kind == "modified_mlp") return gated(layers(node, prefix, 2));
+    if (node.kind == "fourier_mlp") return fourier(node, layers(node, prefix, 2));
+    if (node.kind == "pinnsformer") return pinnsformer(node, prefix);
     std::vector<int> parts;
-    do {
-      parts.push_back(network(text(prefix, ".net", parts.size()), depth + 1));
-    } while ((joint || sum) && !words_.sees("; times ") && words_.takes("; "));
-    const int result = joint ? concatenate(parts)
-                       : sum ? superposition(parts)
-                             : dense(prefix + ".units", parts[0], width(parts[0]));
-    words_.expect(")");
-    return result;
-  }
-
-  int superposition(const std::vector<int>& parts) {
-    int sum = -1;
-    for (const int part : parts) {
-      words_.expect(sum < 0 ? "; times " : ", ");
-      const double factor = words_.setting();
-      net_.is_rounded |= !is_power_of_ten(factor);
-      sum = sum < 0 ? push({StoredStep::scale, {part}, width(part), factor})
-                    : pair(StoredStep::add, sum, part, factor);
-    }
+    while (parts.empty() || parts.size() < node.parts.size())
+      parts.push_back(network(part_of(node, parts.size()), text(prefix, ".net", parts.size())));
+    if (node.kind == "Joint") return concatenate(parts);
+    if (node.kind == "solve") return dense(prefix + ".units", parts[0], width(parts[0]));
+    require_known(node.kind == "Superposition" && node.numbers.size() == parts.size(), node);
+    int sum = push({StoredStep::scale, {parts[0]}, width(parts[0]), number_in(node, 0)});
+    for (std::size_t k = 1; k < parts.size(); ++k)
+      sum = pair(StoredStep::add, sum, parts[k], number_in(node, k));
     return sum;
   }
 
-  Layers layers(const std::string& prefix) {
-    Layers all{prefix + "."};
-    do {
-      all.widths.push_back(words_.count());
-    } while (words_.takes("-"));
-    words_.check(all.depth() >= 1);
-    words_.expect(", activation ");
-    all.activation = NamedActivation(words_);
-    net_.is_rounded |= all.activation.has_settings();
-    words_.expect(", preconditioner ");
-    if (words_.takes("none") || words_.takes("row_rescaled")) return all;
-    if (words_.takes("row_detached") || words_.takes("row")) {
-      all.fold = divide<RowEquilibrated>;
-    } else if (words_.takes("column")) {
-      all.fold = divide<ColumnEquilibrated>;
-    } else {
-      words_.expect("jacobi");
-      all.fold = divide<Jacobi>;
-    }
+  static Layers layers(const Architecture& node, const std::string& prefix, int least_depth = 1) {
+    Layers all{prefix + ".", {}, part_of(node, 0), part_of(node, 2)};
+    while (all.depth() < least_depth || all.widths.size() < node.numbers.size())
+      all.widths.push_back(count_in(node, all.widths.size()));
+    const std::string& kind = node.parts[1].kind;
+    if (kind == "row" || kind == "row_detached") all.fold = divide<RowEquilibrated>;
+    if (kind == "column") all.fold = divide<ColumnEquilibrated>;
+    if (kind == "jacobi") all.fold = divide<Jacobi>;
+    require_known(all.fold != nullptr || kind == "none" || kind == "row_rescaled", node.parts[1]);
     return all;
   }
 
@@ -113,11 +89,11 @@ class NetworkReader {
     const std::string key = all.prefix + (name != nullptr ? name : text(k));
     const bool last = k + 1 == all.depth();
     const int z = dense(key, h, all.widths[k + 1], k > 0 && !last ? all.fold : nullptr);
-    return last ? z : activate(all.activation.in(tensors_.within(key)), z);
+    return last ? z : activate(stored_activation(all.activation, tensors_.within(key)), z);
   }
 
   int first_features(const Layers& all) {
-    if (words_.takes(", inputs ")) return embed(words_.features());
+    if (!all.inputs.numbers.empty()) return embed(features_in(all.inputs));
     require_shape(all.prefix + "0.weight", all.widths[1], all.widths[0]);
     exact_inputs_.push_back(all.widths[0]);
     return embed(Inputs(all.widths[0]).features());
@@ -130,7 +106,6 @@ class NetworkReader {
   }
 
   int gated(const Layers& all) {
-    words_.check(all.depth() >= 2);
     int h = first_features(all);
     const int u = layer(all, 0, h, "u");
     const int gap = pair(StoredStep::add, layer(all, 0, h, "v"), u, -1);
@@ -140,12 +115,11 @@ class NetworkReader {
     return layer(all, all.depth() - 1, h);
   }
 
-  int fourier(const Layers& all) {
-    words_.check(all.depth() >= 2 && all.widths[0] >= 2);
-    words_.expect(", sigma ");
-    std::vector<int> ends = branches(all, "fourier.");
-    if (words_.takes(", time_sigma ")) {
-      const std::vector<int> time = branches(all, "fourier.time.");
+  int fourier(const Architecture& node, const Layers& all) {
+    require_known(all.widths[0] >= 2, node);
+    std::vector<int> ends = branches(all, part_of(node, 3), "fourier.");
+    if (node.parts.size() > 4) {
+      const std::vector<int> time = branches(all, node.parts[4], "fourier.time.");
       require_shape(text(all.prefix, all.depth() - 1, ".weight"), all.widths.back(),
                     std::ssize(ends) * std::ssize(time) * width(ends[0]));
       for (const int of_space : std::exchange(ends, {})) {
@@ -158,44 +132,30 @@ class NetworkReader {
   }
 
   /// The scales themselves are not needed: the frequencies drawn with them are tensors.
-  std::vector<int> branches(const Layers& all, const char* name) {
+  std::vector<int> branches(const Layers& all, const Architecture& scales, const char* name) {
     std::vector<int> ends;
-    do {
-      words_.rounded();
-      words_.expect(" ");
-      ends.emplace_back();
-    } while (!words_.takes("on "));
-    const int z = embed(words_.features());
-    for (std::size_t i = 0; i < ends.size(); ++i) {
+    const int z = embed(features_in(part_of(scales, 0)));
+    for (int i = 0; i < count_in(scales, 0); ++i) {
       const int angle = dense(text(all.prefix, name, i), z, all.widths[0] / 2);
-      ends[i] = concatenate({activate({.kind = StoredActivation::sine}, angle),
-                             activate({.kind = StoredActivation::sine, .phase = pi<> / 2}, angle)});
+      ends.push_back(
+          concatenate({activate({.kind = StoredActivation::sine}, angle),
+                       activate({.kind = StoredActivation::sine, .phase = pi<> / 2}, angle)}));
       for (int k = 0; k + 1 < all.depth(); ++k) ends[i] = layer(all, k, ends[i]);
     }
     return ends;
   }
 
-  int pinnsformer(const std::string& prefix) {
-    const auto after = [&](const char* words, int least = 1) {
-      words_.expect(words);
-      return words_.count(least);
-    };
-    const int inputs = after(""), outputs = after("-");
-    PinnsformerOptions o{.tokens = after(", ")};
+  int pinnsformer(const Architecture& node, const std::string& prefix) {
+    const int inputs = count_in(node, 0), outputs = count_in(node, 1);
+    const PinnsformerOptions o{
+        count_in(node, 2),    number_in(part_of(node, 0), 0),
+        count_in(node, 3, 0), count_in(node, 4),
+        count_in(node, 5),    count_in(node, 6),
+        count_in(node, 7),    inputs_from(inputs, features_in(part_of(node, 1)))};
     require(o.tokens <= most_tokens, "it has ", o.tokens, " tokens; the limit is ", most_tokens);
-    words_.expect(" tokens ");
-    o.step = words_.setting();
-    o.axis = after(" apart along x", 0);
-    o.embedding = after(", embedding ");
-    o.heads = after(", heads ");
-    o.feed_forward_width = after(", widths ");
-    o.output_width = after(" and ");
-    words_.expect(", inputs ");
-    o.inputs = inputs_from(inputs, words_.features());
+    require_known(o.inputs.size() > 0, node);
     include_axes(o.inputs.features());
     exact_inputs_.push_back(inputs);
-    net_.is_rounded = true;
-
     require_shape(prefix + ".embedding.weight", o.embedding, o.inputs.size());
     require_shape(prefix + ".encoder.attention.key.weight", o.embedding, o.embedding);
     require_shape(prefix + ".encoder.feed_forward.1.weight", o.feed_forward_width,
@@ -233,8 +193,6 @@ class NetworkReader {
 
   int embed(const std::vector<Feature>& features) {
     include_axes(features);
-    // Far from the origin, the two terms of a feature cancel six of their twelve digits.
-    for (const Feature& feature : features) net_.is_rounded |= std::abs(feature.shift) > 1e6;
     return push({StoredStep::embed, {0}, std::ssize(features), 1, features});
   }
 
@@ -285,7 +243,6 @@ class NetworkReader {
     return net_.parameters().values().subspan(block.offset, block.size());
   }
 
-  Description words_;
   StateVisitor tensors_;
   StoredNetwork net_;
   std::map<std::string, Linear> layers_;  // the branches of a Fourier network share theirs

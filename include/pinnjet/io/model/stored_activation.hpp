@@ -1,7 +1,7 @@
 // Every built-in activation as one type, so that opening a file compiles the engine once.
 #pragma once
 
-#include <pinnjet/io/model/description.hpp>
+#include <pinnjet/io/model/saved_architecture.hpp>
 #include <pinnjet/nn/activations.hpp>
 
 #include <array>
@@ -52,60 +52,29 @@ struct StoredActivation {
   }
 };
 
-/// An activation as a file names it. A trainable one differs from layer to layer.
-class NamedActivation {
- public:
-  NamedActivation() = default;
-
-  PINNJET_COLD explicit NamedActivation(Description& words) : adaptive_(words.takes("laaf(")) {
-    if (words.takes("sigmoid")) {
-      phi_.kind = StoredActivation::sigmoid;
-    } else if (words.takes("swish")) {
-      phi_.kind = StoredActivation::swish;
-    } else if (words.takes("sine(f=")) {
-      phi_ = {.kind = StoredActivation::sine, .rate = last_setting(words)};
-    } else if (words.takes("gaussian(s=")) {
-      const Gaussian gaussian{last_setting(words)};
-      gaussian.validate();
-      phi_ = {.kind = StoredActivation::gaussian, .rate = 1 / gaussian.s};
-    } else if (words.takes("leaky_relu(slope=")) {
-      phi_ = {.kind = StoredActivation::leaky_relu, .slope = last_setting(words)};
-    } else if (words.takes("relu")) {
-      phi_ = {.kind = StoredActivation::relu, .power = words.takes("^") ? words.count() : 1};
-    } else if (!adaptive_ && words.takes("wavelet")) {
-      wavelet_ = true;
-    } else {
-      words.expect("tanh");
-    }
-    if (!adaptive_) return;
-    words.expect(", n=");
-    phi_.rate *= last_setting(words);
+/// An activation as a file describes it, with what it has trained in that layer.
+PINNJET_COLD inline StoredActivation stored_activation(const Architecture& phi,
+                                                       const StateVisitor& layer) {
+  std::array<double, 2> w{};
+  if (phi.kind == "laaf" || phi.kind == "wavelet")
+    layer.array("activation", std::span(w.data(), phi.kind == "laaf" ? 1 : 2));
+  if (phi.kind == "laaf") {
+    StoredActivation inner = stored_activation(part_of(phi, 0), layer);
+    inner.rate = inner.rate * number_in(phi, 0) * w[0];
+    return inner;
   }
-
-  bool has_settings() const { return has_settings_; }
-
-  /// w₁ sin z + w₂ cos z = |w| sin(z + arg w).
-  PINNJET_COLD StoredActivation in(const StateVisitor& layer) const {
-    std::array<double, 2> w{1, 0};
-    if (wavelet_ || adaptive_) layer.array("activation", std::span(w.data(), wavelet_ ? 2 : 1));
-    if (wavelet_) {
-      return {StoredActivation::sine, 1, std::atan2(w[1], w[0]), std::hypot(w[0], w[1])};
-    }
-    StoredActivation result = phi_;
-    result.rate *= w[0];
-    return result;
-  }
-
- private:
-  double last_setting(Description& words) {
-    has_settings_ = true;
-    const double setting = words.setting();
-    words.expect(")");
-    return setting;
-  }
-
-  StoredActivation phi_;
-  bool adaptive_ = false, wavelet_ = false, has_settings_ = false;
-};
+  if (phi.kind == "wavelet")  // w₁ sin z + w₂ cos z = |w| sin(z + arg w)
+    return {StoredActivation::sine, 1, std::atan2(w[1], w[0]), std::hypot(w[0], w[1])};
+  if (phi.kind == "gaussian") Gaussian{number_in(phi, 0)}.validate();
+  if (phi.kind == "gaussian") return {StoredActivation::gaussian, 1 / number_in(phi, 0)};
+  if (phi.kind == "sine") return {StoredActivation::sine, number_in(phi, 0)};
+  if (phi.kind == "leaky_relu")
+    return {.kind = StoredActivation::leaky_relu, .slope = number_in(phi, 0)};
+  if (phi.kind == "relu") return {.kind = StoredActivation::relu, .power = count_in(phi, 0)};
+  if (phi.kind == "sigmoid") return {StoredActivation::sigmoid};
+  if (phi.kind == "swish") return {StoredActivation::swish};
+  require_known(phi.kind == "tanh", phi);
+  return {};
+}
 
 }  // namespace pinnjet::detail

@@ -1,5 +1,5 @@
-// Finds a second reading of a table that has a layout: its separator may lie within its numbers, or
-// a line at either end may or may not be a row.
+// Checks whether a table could also be read in a second way: its separator may lie within its
+// numbers, or a line at either end may or may not be a row.
 //
 // Such a table is refused, unless it is just what a program would write for the first reading, as
 // "1,2" is for two columns. That one stands, with a warning.
@@ -54,7 +54,7 @@ inline bool is_phrase(const Cell& cell) {
   return parts.size() > 1 && !std::all_of(parts.begin(), parts.end(), looks_like_number);
 }
 
-/// As a spreadsheet saves a title or a footer.
+/// Whether a row is one phrase and then empty cells, as a spreadsheet saves a title or a footer.
 inline bool is_padded_phrase(const Row& row, const Layout& layout) {
   return row.width == 1 && layout.typical.width > 1 && is_phrase(row.cells[0]);
 }
@@ -82,7 +82,8 @@ inline bool is_summary(const Row& row) {
   });
 }
 
-/// The `last` of so many `rows`. In a short table, a footer may even pass for the only row.
+/// Refuses or warns if the `last` of so many `rows` may be a footer. In a short table, a footer may
+/// even pass for the only row.
 inline void check_end(const Source& source, const Record& last, Index rows, Layout& layout) {
   const Row row(last, layout.separator);
   const auto has_number = [](const Row& title) {
@@ -141,7 +142,7 @@ inline bool shares_label(const Row& row, const Row& other) {
   return false;
 }
 
-/// The lines on either side of where the data were taken to start.
+/// Refuses or warns if the first row may be a title, or the line above it a damaged row.
 inline void check_start(const Source& source, const io::TableOptions& options, Index rows,
                         Layout& layout) {
   const Row &first = layout.data[0], &typical = layout.typical;
@@ -174,7 +175,7 @@ inline void check_start(const Source& source, const io::TableOptions& options, I
                "brackets");
 }
 
-/// Whether a line's commas all lie within numbers, were blanks or nothing to separate its cells.
+/// Whether each comma lies within a number, if the line is read as one cell or cut at its blanks.
 inline bool has_commas_only_in_numbers(const Row& row) {
   return looks_like_number(trimmed(row.record.contents)) ||
          Row(row.record, ' ').all([](const Cell& cell) {

@@ -61,7 +61,8 @@ inline bool are_units(const Names& names) {
   });
 }
 
-/// The names in the rows `above` the data, then their other rows, such as units. The last fits.
+/// The names in the rows `above` the data, then their other rows, such as units. The last of
+/// `above` must have as many cells as `typical`.
 inline std::vector<Names> header_in_rows(std::span<const Row> above, const Row& typical,
                                          std::size_t width, char separator) {
   std::vector<Names> header{names_in(above.back().cells, width)};
@@ -114,7 +115,8 @@ std::size_t find_column(const std::string& owner, const std::vector<Names>& head
                         std::string_view name) {
   require<Exception>(!header.empty(), owner, ": there is no column ", excerpt(name),
                      ", since the table has no header; choose columns by number");
-  for (int leniency = 0; leniency < 4; ++leniency) {
+  constexpr int leniencies = 4;  // exact, any case, any suffix, and both
+  for (int leniency = 0; leniency < leniencies; ++leniency) {
     const bool any_case = leniency % 2 == 1, any_suffix = leniency >= 2;
     std::set<std::size_t> matches;
     for (const Names& names : header) {

@@ -4,15 +4,8 @@
 #include <pinnjet/io/characters.hpp>
 #include <pinnjet/io/file.hpp>
 
-#include <locale.h>
-#include <stdlib.h>
-#if defined(__APPLE__)
-#include <xlocale.h>
-#endif
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -20,7 +13,17 @@
 #include <string_view>
 #include <vector>
 
+#if defined(_LIBCPP_VERSION)  // libc++ has no `from_chars` for doubles
+#include <fast_float/fast_float.h>
+#endif
+
 namespace pinnjet::detail::formats {
+
+#if defined(_LIBCPP_VERSION)
+using fast_float::from_chars;
+#else
+using std::from_chars;
+#endif
 
 /// "#N/A" and its like start with a comment's mark, but stand for a value.
 inline bool starts_with_spreadsheet_error(std::string_view cell) {
@@ -60,43 +63,30 @@ inline std::string plain_spelling(std::string_view cell) {
   return plain;
 }
 
-/// `from_chars` on the whole of `digits`, for libc++, which lacks it for doubles.
-inline std::errc parse_by_strtod(std::string_view digits, double& value) {
-  static const locale_t classic = ::newlocale(LC_ALL_MASK, "C", nullptr);
-  // strtod would also take leading blanks, a plus sign and hexadecimals.
-  if (digits.empty() || digits[0] <= '+' || digits.find_first_of("xX") != digits.npos) {
-    return std::errc::invalid_argument;
-  }
-  const std::string terminated(digits);
-  char* end = nullptr;
-  errno = 0;
-  value = ::strtod_l(terminated.c_str(), &end, classic);
-  if (end != terminated.c_str() + terminated.size()) return std::errc::invalid_argument;
-  const bool is_lost = errno == ERANGE && (value == 0 || !is_finite(value));  // not a subnormal
-  return is_lost ? std::errc::result_out_of_range : std::errc();
-}
-
 /// The cell's value, with either decimal mark, if the whole cell is a number in range.
 inline std::optional<double> to_number(std::string_view cell) {
   double value = 0;
   const auto parse = [&value](std::string_view digits) {
-#if defined(__cpp_lib_to_chars)
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return end == digits.data() + digits.size() ? error : std::errc::invalid_argument;
-#else
-    return parse_by_strtod(digits, value);
-#endif
+    value = 0;
+    const auto [end, error] = from_chars(digits.data(), digits.data() + digits.size(), value);
+    if (digits.empty() || end != digits.data() + digits.size()) return std::errc::invalid_argument;
+    // fast_float 3 rounds a number that is too large to infinity, and reports nothing.
+    return !is_finite(value) && is_digit(digits.back()) ? std::errc::result_out_of_range : error;
   };
   if (parse(cell) == std::errc()) return value;
   if (cell.starts_with(',') || cell.ends_with(',')) return std::nullopt;
-  if (std::array<char, 32> copy{}; cell.size() <= copy.size()) {  // whole files are spelt like this
+  // A decimal comma or Fortran's D fills whole files, so those are tried without allocating.
+  // A double with all its digits takes 24 characters.
+  if (std::array<char, 32> copy{}; cell.size() <= copy.size()) {
     std::transform(cell.begin(), cell.end(), copy.begin(), plain_character);
     if (parse({copy.data(), cell.size()}) == std::errc()) return value;
   }
   const std::string plain = plain_spelling(cell);
   const std::errc error = parse(plain);
   if (error == std::errc()) return value;
-  if (error == std::errc::result_out_of_range && plain.find("e-") < 300) return 0.0;  // underflow
+  // With fewer digits than this before a negative exponent, it cannot overflow, so it underflowed.
+  constexpr std::size_t safe_digits = 300;
+  if (error == std::errc::result_out_of_range && plain.find("e-") < safe_digits) return 0.0;
   return std::nullopt;
 }
 
@@ -168,15 +158,16 @@ class DecimalMark {
     proved_ = proved_ || !could_group(number, at);
   }
 
-  /// A point is in doubt where a spreadsheet with decimal commas may have written it: between
-  /// semicolons, or between tabs in a column that has whole numbers too. That last earns only a
-  /// warning if it is also how a spreadsheet writes decimals, as 950 and 1.250 are not.
+  /// Acts if every mark could group thousands, as in 1.250. A comma is then refused, and so is a
+  /// point between semicolons. Between tabs, a point is in doubt if its column also has whole
+  /// numbers, all below 1000. That is a warning, or a refusal if a number ends in 0, which a
+  /// spreadsheet's decimals do not, or if the sizes suggest thousands, as 950 beside 1.251 does.
   void check(char separator, std::vector<std::string>& warnings) const {
     if (mark_ == 0 || proved_) return;
     bool refuses = mark_ == ',' || separator == ';', warns = false;
     for (const Column& column : columns_) {
-      if (separator != '\t' || column.largest_whole < 0 || column.largest_whole >= 1000 ||
-          column.least_marked >= 1000)
+      if (separator != '\t' || column.largest_whole < 0 || column.largest_whole >= least_grouped ||
+          column.least_marked >= least_grouped)
         continue;
       warns = true;
       refuses = refuses || column.ends_with_zero ||
@@ -192,15 +183,18 @@ class DecimalMark {
   }
 
  private:
+  /// From here on, a program that groups thousands writes a mark.
+  static constexpr double least_grouped = 1000;
   /// √1000: beyond this multiple of x, a number is nearer in ratio to 1000 x than to x.
   static constexpr double nearer_to_thousands = 31.6;
 
   /// The sizes of its numbers without a mark and with one.
   struct Column {
-    double largest_whole = -1, least_marked = 1000;
+    double largest_whole = -1, least_marked = least_grouped;
     bool ends_with_zero = false;
   };
 
+  /// Whether the mark at `at` has one to three digits before it and just three after, as in 12.500.
   static bool could_group(std::string_view number, std::size_t at) {
     std::size_t start = at;
     while (start > 0 && is_digit(number[start - 1])) --start;

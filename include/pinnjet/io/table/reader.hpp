@@ -4,10 +4,7 @@
 #include <pinnjet/core/matrix.hpp>
 #include <pinnjet/io/table/separator.hpp>
 
-#include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 namespace pinnjet::detail::formats {

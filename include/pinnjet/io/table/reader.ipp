@@ -1,4 +1,4 @@
-// The definitions for table_reader.hpp.
+// The definitions for reader.hpp.
 #pragma once
 
 #include <pinnjet/io/table/ambiguity.hpp>
@@ -8,7 +8,7 @@
 
 namespace pinnjet::detail::formats {
 
-inline constexpr std::size_t max_warnings = 10;
+inline constexpr std::size_t max_warnings = 10;  // so that a long table cannot flood the screen
 
 /// One column while it is being read.
 struct ColumnReader {
@@ -64,9 +64,9 @@ inline std::vector<ColumnReader> chosen_columns(const Source& source, const Layo
   return columns;
 }
 
-/// Whether a line that starts like a comment is a row whose label is #1 or the like. One that is
-/// labelled so and is neither such a row nor a row commented out is refused. Any other that has
-/// the shape of a labelled row is skipped with a warning.
+/// Whether a line that starts like a comment is a row with a label such as #1. A line that starts
+/// so and holds values is refused, unless it is such a row or a row commented out. Any other
+/// comment that has the shape of a labelled row is skipped with a warning.
 inline bool is_labelled_row(const Source& source, const Record& comment, Layout& layout) {
   if (comment.contents[0] == layout.separator) return false;
   const Row &typical = layout.typical, row(comment, layout.separator);

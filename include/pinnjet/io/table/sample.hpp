@@ -13,6 +13,7 @@
 
 namespace pinnjet::detail::formats {
 
+/// Enough that the later half lies below any likely titles, and few enough to try each separator.
 inline constexpr std::size_t sampled_records = 256;
 
 /// A number of rows that the text above the data states.
@@ -78,7 +79,7 @@ struct Sample {
   }
 
  private:
-  /// A line that starts with ZONE, as in Tecplot's files, binds: N or I·J·K rows follow.
+  /// Reads and removes a ZONE header of Tecplot's, after which exactly N or I·J·K rows must follow.
   void take_zone(const Source& source) {
     const auto is_setting = [](const Record& record) {
       return record.contents.find('=') != std::string_view::npos;

@@ -13,7 +13,7 @@
 
 namespace pinnjet::detail::formats {
 
-/// Between decimal commas, a comma separates only cells in quotes.
+/// With decimal commas, a comma can be the separator only if cells are in quotes.
 inline std::string_view possible_separators(const Sample& sample, const io::TableOptions& options) {
   const auto has_quotes = [](const Record& record) {
     const Row row(record, ',');
@@ -27,6 +27,7 @@ inline std::string_view possible_separators(const Sample& sample, const io::Tabl
 /// The first separator that sets a number or a gap apart in most of the later rows, or of the last
 /// three, since titles may outnumber the rows of a short table. A single column is left whole.
 inline char first_separator(const Sample& sample, std::string_view separators) {
+  constexpr std::size_t last_rows = 3;  // the fewest in which two good rows outvote a footer
   std::vector<Record> later;
   for (const Record& record : std::span(sample.records).subspan(sample.records.size() / 2)) {
     const std::vector<std::string_view> parts = words(record.contents, " \t,;\"");
@@ -46,8 +47,7 @@ inline char first_separator(const Sample& sample, std::string_view separators) {
       });
       return count > 0 && 2 * count >= std::ssize(records);
     };
-    if (parts_most(later) ||
-        parts_most(std::span(later).last(std::min<std::size_t>(later.size(), 3)))) {
+    if (parts_most(later) || parts_most(std::span(later).last(std::min(later.size(), last_rows)))) {
       return separator;
     }
   }

@@ -13,6 +13,7 @@
 
 namespace pinnjet::detail::formats {
 
+/// Far beyond any real table. It bounds the memory that one line can take.
 inline constexpr std::size_t max_columns = 1 << 20;
 
 /// A line, or several where a quoted cell runs on.
@@ -53,8 +54,9 @@ class RecordReader {
         return Record{first, line, Record::comment};
       }
       const std::string_view contents = take_record();
+      constexpr std::size_t hint_size = 5;  // "sep=" and one character
       if (first.starts_with("```") ||
-          (line == 1 && first.size() <= 5 && first.starts_with("sep="))) {
+          (line == 1 && first.size() <= hint_size && first.starts_with("sep="))) {
         continue;  // Markdown's fence, and Excel's hint
       }
       if (contents.find_first_not_of(" \t,;\"`)\x1a") != contents.npos)
@@ -87,7 +89,8 @@ class RecordReader {
     return taken;
   }
 
-  /// A remark may follow a row that starts with a number. "5 %" is not one, and "#1" is a label.
+  /// Where a comment begins after a row that starts with a number, or npos. The % of "5 %" is a
+  /// unit, and "#1" is a label.
   std::size_t remark_start(std::string_view line) const {
     const std::string_view first = trimmed(line);
     if (first.empty() || !(is_digit(first[0]) || is_one_of(first[0], "+-."))) return line.npos;
@@ -132,7 +135,7 @@ struct Cell {
   bool is_quoted = false;
 };
 
-/// As a separator, a tab or several spaces. They part names that hold single spaces.
+/// Stands for the separator "a tab or several spaces", under which names may hold single spaces.
 inline constexpr char wide_gap = '\v';
 
 /// The number at either end of a bracketed list, as in (1 2 3). An accountant's (5) stays as it is.

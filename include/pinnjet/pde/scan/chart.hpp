@@ -10,32 +10,38 @@
 
 namespace pinnjet::detail::scan {
 
-inline constexpr int most_axes = 3;
+inline constexpr int most_axes = 4;
 
 /// A point of a chart's unit cube, or of space. Axes that are not there hold 0.
-using Triple = std::array<double, most_axes>;
+using Tuple = std::array<double, most_axes>;
 
 /// A smooth piece of a boundary, or the box around a volume less what is outside it.
 class Chart {
  public:
-  PINNJET_COLD Chart(geo::Patch patch, int dimension)
-      : patch_(std::move(patch)), dimension_(dimension) {
-    Triple ones{1, 1, 1}, zeros{}, ignored{};
+  PINNJET_COLD Chart(geo::Patch patch, int dimension, bool is_squared = false)
+      : is_squared(is_squared), patch_(std::move(patch)), dimension_(dimension) {
+    Tuple ones{1, 1, 1, 1}, zeros{}, ignored{};
     (*patch_.map)(zeros.data(), lower_.data(), normal_.data());
     (*patch_.map)(ones.data(), upper_.data(), ignored.data());
   }
 
+  /// The patch's first parameter is the square of the chart's. A triangle's map goes as its root,
+  /// which a scan would take for a feature.
+  bool is_squared;
+
   int parameters() const { return patch_.parameters; }
+  int dimension() const { return dimension_; }
   const geo::Patch& patch() const { return patch_; }
 
   /// Sets the point at `u` and its normal, and returns whether it belongs to the region.
-  bool place(const Triple& u, Triple& x, Triple& normal) const {
+  bool place(Tuple u, Tuple& x, Tuple& normal) const {
     normal = {};
+    if (is_squared) u[0] *= u[0];
     return (*patch_.map)(u.data(), x.data(), normal.data());
   }
 
-  Triple at(const Triple& u) const {
-    Triple x{}, normal{};
+  Tuple at(const Tuple& u) const {
+    Tuple x{}, normal{};
     place(u, x, normal);
     return x;
   }
@@ -56,7 +62,7 @@ class Chart {
       const Index end = std::min(first + stretch, count);
       if (parameters() == 1 && place_straight(u, first, end, points, inside)) continue;
       for (Index i = first; i < end; ++i) {
-        Triple own{}, x{}, normal{};
+        Tuple own{}, x{}, normal{};
         for (int k = 0; k < parameters(); ++k) own[k] = u(i, k);
         inside[i] = static_cast<char>(place(own, x, normal));
         for (int a = 0; a < dimension_; ++a) points.coordinates(i, a) = x[a];
@@ -66,16 +72,16 @@ class Chart {
   }
 
   /// Its length, area or volume, roughly, where the domain's `widths` count as 1.
-  PINNJET_COLD double share(const Triple& widths) const {
+  PINNJET_COLD double share(const Tuple& widths) const {
     constexpr int chords = 8;
     double product = 1;
     for (int k = 0; k < parameters(); ++k) {
       double length = 0;
       for (int i = 0; i < chords; ++i) {
-        Triple from{0.5, 0.5, 0.5}, to = from;
+        Tuple from{0.5, 0.5, 0.5, 0.5}, to = from;
         from[k] = 1.0 * i / chords;
         to[k] = (i + 1.0) / chords;
-        const Triple x = at(from), y = at(to);
+        const Tuple x = at(from), y = at(to);
         double squares = 0;
         for (int a = 0; a < dimension_; ++a) squares += std::pow((y[a] - x[a]) / widths[a], 2);
         length += std::sqrt(squares);
@@ -96,7 +102,7 @@ class Chart {
     const auto [least, most] = std::minmax_element(&u(first), &u(first) + (end - first));
     const double length = *most - *least;
     if (!(length > 0 && length < close)) return false;
-    std::array<Triple, 3> x{}, normal{};
+    std::array<Tuple, 3> x{}, normal{};
     int kept = 0;
     for (int i = 0; i < 3; ++i) kept += place({*least + i * length / 2}, x[i], normal[i]) ? 1 : 0;
     bool is_straight = kept == 3 && normal[0] == normal[1] && normal[1] == normal[2];
@@ -118,10 +124,10 @@ class Chart {
 
   geo::Patch patch_;
   int dimension_;
-  Triple lower_{}, upper_{}, normal_{};  // of a box or its face
+  Tuple lower_{}, upper_{}, normal_{};  // of a box or its face
 };
 
-/// None for given points, for the ends of an interval, or beyond three dimensions.
+/// None for given points, for the ends of an interval, or beyond four dimensions.
 PINNJET_COLD inline std::vector<Chart> charts_of(const Sampler& sampler) {
   const geo::Region& region = region_of(sampler);
   std::vector<Chart> charts;
@@ -131,7 +137,7 @@ PINNJET_COLD inline std::vector<Chart> charts_of(const Sampler& sampler) {
   if (region.is_boundary || (region.patches.size() == 1 && region.patches[0].is_box)) {
     for (const geo::Patch& patch : region.patches) {
       for (const geo::Patch& piece : geo::smooth_pieces(patch))
-        charts.emplace_back(piece, region.dimension);
+        charts.emplace_back(piece, region.dimension, patch.pieces && piece.parameters == 2);
     }
     return charts;
   }

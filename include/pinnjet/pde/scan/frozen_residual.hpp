@@ -6,7 +6,6 @@
 #include <pinnjet/pde/scan/chart.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <exception>
 #include <vector>
 
@@ -15,7 +14,26 @@ namespace pinnjet::detail::inline PINNJET_ISA {
 /// What the solution is roughly like.
 struct RoughSolution {
   std::vector<double> levels, sizes;  // of each output: its mean, and how much it varies
-  scan::Triple widths;                // of the domain
+  scan::Tuple widths;                 // of the domain
+};
+
+/// Where a slice lies among all of a term's axes, as an instant does in space and time.
+struct Embedding {
+  std::vector<int> axes;       // that the slice has
+  std::vector<double> anchor;  // one of its points
+  std::vector<double> normal;  // there; empty for a volume
+
+  Points operator()(const Points& slice) const {
+    const Index count = slice.size();
+    const auto spread = [&](const Matrix& own, const std::vector<double>& fixed) {
+      Matrix all(fixed.empty() ? 0 : count, std::ssize(fixed));
+      for (Index a = 0; a < all.cols(); ++a) std::fill_n(&all(0, a), count, fixed[a]);
+      for (Index a = 0; a < own.cols() && own.size() > 0 && all.size() > 0; ++a)
+        std::copy_n(&own(0, a), count, &all(0, axes[a]));
+      return all;
+    };
+    return {spread(slice.coordinates, anchor), spread(slice.normals, normal)};
+  }
 };
 
 /// A batch of points on its way to their residuals.
@@ -32,19 +50,20 @@ class FrozenResidual {
  public:
   static constexpr int states = 2;  // see `columns`
 
-  /// `term` must outlive this, and `rows` is the layout of its table.
+  /// `term` must outlive this, and `rows` is the layout of its table. With an `embedding`, charts
+  /// are of that slice.
   PINNJET_COLD FrozenResidual(const Equations& term, const TileRows& rows,
-                              const RoughSolution& solution)
-      : term_(&term), rows_(rows) {
+                              const RoughSolution& solution, const Embedding* embedding = nullptr)
+      : term_(&term), rows_(rows), embedding_(embedding) {
     Random random;
-    const int read = term.slots / rows.members;
     for (int slot = 0; slot < term.slots; ++slot) {
-      const int output = term.spec.outputs.empty() ? slot % read : term.spec.outputs[slot % read];
+      const int output = term.output(slot);
       for (const Partial& partial : term.components) {
         double size = solution.sizes[output] * random.uniform(0.5, 1);
         for (int i = 0; i < partial.order; ++i) {
           const bool is_axis = !partial.is_sum() && partial.axes[i] < rows.dimension;
-          size /= solution.widths[is_axis ? partial.axes[i] : 0];
+          const double width = solution.widths[is_axis ? partial.axes[i] : 0];
+          size /= width > 0 ? width : 1;
         }
         states_[0].push_back(partial.order == 0 ? solution.levels[output] : 0);
         states_[1].push_back(states_[0].back() + size);
@@ -70,7 +89,8 @@ class FrozenResidual {
     place(chart, samples);
     tabulate(samples);
     const Reads reads = evaluate(samples);
-    return reads.position || (reads.data && term_->spec.has_varying_data) || is_outside(samples);
+    return reads.position || (reads.normal && !chart.patch().is_box) ||
+           (reads.data && term_->spec.has_varying_data) || is_outside(samples);
   }
 
   /// The three stages below, in turn.
@@ -84,9 +104,12 @@ class FrozenResidual {
   void place(const scan::Chart& chart, Samples& samples) const {
     const Index count = samples.u.rows();
     Points& points = samples.points;
-    points.coordinates.resize(count, rows_.dimension);
-    points.normals.resize(rows_.normals > 0 ? count : 0, rows_.normals);
+    const bool has_normals =
+        rows_.normals > 0 && (embedding_ == nullptr || chart.parameters() < chart.dimension());
+    points.coordinates.resize(count, chart.dimension());
+    points.normals.resize(has_normals ? count : 0, has_normals ? chart.dimension() : 0);
     chart.place(samples.u, points, samples.inside);
+    if (embedding_ != nullptr) points = (*embedding_)(points);
     const auto begin = samples.inside.begin(), end = samples.inside.end();
     const Index stand_in = std::find(begin, end, 1) - begin;
     for (Index i = std::find(begin, end, 0) - begin; stand_in < count && i < count; ++i) {
@@ -138,7 +161,7 @@ class FrozenResidual {
                                            &samples.values(0, Index{state} * term_->count),
                                            nullptr,
                                            record});
-      all = {all.position || reads.position, all.data || reads.data};
+      all = {all.position || reads.position, all.normal || reads.normal, all.data || reads.data};
     }
     return all;
   }
@@ -183,6 +206,7 @@ class FrozenResidual {
 
   const Equations* term_;
   TileRows rows_;
+  const Embedding* embedding_;
   std::array<std::vector<double>, states> states_;
   std::vector<Pair<double>> unknowns_;
 };

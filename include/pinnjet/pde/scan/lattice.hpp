@@ -17,11 +17,11 @@ namespace pinnjet::detail::scan {
 
 /// The points start + i · step, for i below `count`.
 struct Run {
-  Triple start{}, step{};
+  Tuple start{}, step{};
   Index count = 0;
 
-  Triple at(Index i) const {
-    Triple u = start;
+  Tuple at(Index i) const {
+    Tuple u = start;
     for (int k = 0; k < most_axes; ++k) u[k] += static_cast<double>(i) * step[k];
     return u;
   }
@@ -54,14 +54,18 @@ inline constexpr Index finest_lattice = 1'048'573;
 
 /// From the finest, for a chart that takes `share` of the domain. Each has about eight times the
 /// spacing of the one before, down to what a solver's own points resolve.
-PINNJET_COLD inline std::vector<Lattice> lattices_for(int parameters, double share) {
+PINNJET_COLD inline std::vector<Lattice> lattices_for(int parameters, double share, bool is_wall) {
   constexpr Index coarsest = 250;
 #if defined(PINNJET_COARSE_SCAN)  // for the tests under sanitizers, where a whole scan takes
                                   // seconds
   share /= 64;
 #endif
   const auto wanted = static_cast<Index>(std::min(share, 8.0) * finest_lattice);
-  if (parameters == 3) return {{finest_lattice, {7946, 3778, 5241}}};
+  if (parameters == 4) return {{finest_lattice, {14606, 20161, 12784, 18273}}};
+  constexpr std::array<Lattice, 3> solid{
+      {{2039, {72, 88, 119}}, {16'381, {367, 425, 344}}, {finest_lattice, {7946, 3778, 5241}}}};
+  if (parameters == 3)
+    return {solid[!is_wall || wanted > solid[1].size ? 2 : wanted > solid[0].size ? 1 : 0]};
   std::vector<Lattice> all;
   if (parameters == 1) {
     for (Index size = wanted; all.empty() || size >= coarsest; size /= 8)

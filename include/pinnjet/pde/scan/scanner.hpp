@@ -35,6 +35,7 @@ struct ScanResult {
 struct ScannedFunction {
   int parameters, columns;
   std::function<void(Samples&)> place, tabulate, evaluate;
+  bool is_wall = false;  // which may be one of many small facets
 };
 
 class Scanner {
@@ -45,18 +46,21 @@ class Scanner {
 
   /// `widths` are the domain's.
   ScanResult operator()(const FrozenResidual& term, const scan::Chart& chart,
-                        const scan::Triple& widths) const {
-    return (*this)(
+                        const scan::Tuple& widths) const {
+    ScanResult result = (*this)(
         {chart.parameters(), term.columns(), [&](Samples& samples) { term.place(chart, samples); },
          [&](Samples& samples) { term.tabulate(samples); },
-         [&](Samples& samples) { term.evaluate(samples); }},
+         [&](Samples& samples) { term.evaluate(samples); }, chart.parameters() < chart.dimension()},
         chart.share(widths));
+    if (!result.hits.empty()) drop_rounding(term, chart, result);
+    return result;
   }
 
   ScanResult operator()(const ScannedFunction& function, double share) const {
     ScanResult result{{}, std::vector<double>(function.columns)};
     std::vector<Job> jobs(3 * jobs_in_round);
-    const std::vector<scan::Lattice> lattices = scan::lattices_for(function.parameters, share);
+    const std::vector<scan::Lattice> lattices =
+        scan::lattices_for(function.parameters, share, function.is_wall);
     for (const scan::Lattice& lattice : lattices) {
       Found found{.variations = std::vector<double>(function.columns)};
       sweep(function, lattice.runs(), jobs, found);
@@ -99,6 +103,25 @@ class Scanner {
     std::vector<double> excess;
     Found found;
   };
+
+  /// A formula that vanishes on a curved wall leaves only its rounding there. Unlike any feature,
+  /// that differs between points that are all but the same.
+  PINNJET_COLD static void drop_rounding(const FrozenResidual& term, const scan::Chart& chart,
+                                         ScanResult& result) {
+    constexpr Index pairs = 256;
+    constexpr double apart = 1e-12, rare = 8;  // the largest rounding, against that of so few pairs
+    Samples samples{Matrix(2 * pairs, chart.parameters())};
+    Random random;
+    for (Index i = 0; i < samples.u.size(); ++i)
+      samples.u(i) = i % 2 == 0 ? random.uniform(apart, 1) : samples.u(i - 1) - apart;
+    term.sample(chart, samples);
+    std::vector<double> noise(term.columns());
+    for (Index i = 0; i < samples.values.size(); i += 2) {
+      double& own = noise[i / (2 * pairs)];
+      own = std::max(own, std::abs(samples.values(i) - samples.values(i + 1)));
+    }
+    std::erase_if(result.hits, [&](const Hit& hit) { return hit.size < rare * noise[hit.column]; });
+  }
 
   /// Three rounds are in hand at once. While the caller's thread runs the user's functions on one,
   /// the others place the next and analyse the last.
@@ -203,7 +226,7 @@ class Scanner {
   }
 
   /// Half as long as a lattice's stencil, and towards the middle of the cube.
-  static scan::Run inwards_from(const scan::Triple& u, scan::Triple step) {
+  static scan::Run inwards_from(const scan::Tuple& u, scan::Tuple step) {
     for (int k = 0; k < scan::most_axes; ++k) step[k] *= u[k] < 0.5 ? 0.5 : -0.5;
     return {u, step, stencil};
   }
@@ -267,8 +290,8 @@ class Scanner {
 /// Points on and around the narrow features of a term's data, the largest feature first, and with
 /// normals on a boundary. There are none for a term that reads neither coordinates nor data.
 PINNJET_COLD inline Points points_on_features(const FrozenResidual& term, const Scanner& scanner,
-                                              const scan::Triple& widths, Index most) {
-  std::vector<std::pair<scan::Triple, scan::Triple>> found;
+                                              const scan::Tuple& widths, Index most) {
+  std::vector<std::pair<scan::Tuple, scan::Tuple>> found;
   for (const scan::Chart& chart : scan::charts_of(term.term().spec.sampler)) {
     if (!term.varies(chart)) continue;
     for (const Hit& hit : scanner(term, chart, widths).hits) {

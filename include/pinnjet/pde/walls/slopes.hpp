@@ -2,7 +2,7 @@
 #pragma once
 
 #include <pinnjet/pde/equations.hpp>
-#include <pinnjet/pde/loss_base.hpp>
+#include <pinnjet/pde/term_set.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -17,15 +17,9 @@ struct LinearRow {
   std::vector<double> normal;               // at the point, if it has one
   std::vector<std::vector<double>> slopes;  // for each of some solutions, in each input
 
-  int components() const { return static_cast<int>(term->components.size()); }
-  int slots_of_member() const { return term->slots / (term->spec.partner.empty() ? 1 : 2); }
-  const Partial& partial(int input) const { return term->components[input % components()]; }
-  int member(int input) const { return input / components() / slots_of_member(); }
-
-  int output(int input) const {
-    const int slot = input / components() % slots_of_member();
-    return term->spec.outputs.empty() ? slot : term->spec.outputs[slot];
-  }
+  const Partial& partial(int input) const { return term->components[term->component_of(input)]; }
+  int member(int input) const { return term->member(term->slot_of(input)); }
+  int output(int input) const { return term->output(term->slot_of(input)); }
 
   /// Those that it has a slope in, each once.
   std::vector<int> outputs() const {
@@ -46,7 +40,7 @@ using LinearRows = std::vector<LinearRow>;
 using Jets = std::function<double(int output, const Partial&)>;
 
 /// For each point, the rows of term k that have a weight and a slope there.
-PINNJET_COLD inline std::vector<LinearRows> linear_rows(const Equations& term, const LossBase& loss,
+PINNJET_COLD inline std::vector<LinearRows> linear_rows(const Equations& term, const TermSet& loss,
                                                         int k, const Points& at,
                                                         const std::vector<Jets>& solutions) {
   const Index count = at.size();
@@ -62,20 +56,11 @@ PINNJET_COLD inline std::vector<LinearRows> linear_rows(const Equations& term, c
     for (int a = 0; a < layout.normals; ++a) normal[a] = at.normals(p, a);
     for (int e = 0; e < term.count; ++e) all[p].push_back({&term, e, normal, {}});
   }
-  std::vector<double> inputs, residuals(term.count * count),
-      slopes(residuals.size() * term.seeds());
   for (const Jets& solution : solutions) {
-    inputs.clear();
+    std::vector<double> inputs;
     for (int i = 0; i < term.inputs(); ++i)
       inputs.insert(inputs.end(), count, solution(all[0][0].output(i), all[0][0].partial(i)));
-    double record[record_size] = {};
-    term.call({{table.data(), table.cols(), count, 1, count},
-               layout,
-               inputs.data(),
-               unknowns.data(),
-               residuals.data(),
-               slopes.data(),
-               record});
+    const std::vector<double> slopes = term.linearised(table, layout, inputs, unknowns).slopes;
     for (Index p = 0; p < count; ++p) {
       for (LinearRow& row : all[p]) {
         std::vector<double>& own = row.slopes.emplace_back(term.inputs());

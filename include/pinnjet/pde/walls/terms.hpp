@@ -23,7 +23,7 @@ class WallTerms {
     Index given = -1;   // the nearest of its points, if it has no region
   };
 
-  PINNJET_COLD WallTerms(const std::vector<Equations>& terms, const LossBase& loss)
+  PINNJET_COLD WallTerms(const std::vector<Equations>& terms, const TermSet& loss)
       : terms_(terms),
         loss_(loss),
         locators_(terms.size()),
@@ -33,7 +33,8 @@ class WallTerms {
       const TermSpec& spec = terms[k].spec;
       const geo::Region& region = region_of(spec.sampler);
       if (spec.weight == 0) continue;
-      is_countable_ = is_countable_ && spec.reduction != Reduction::energy;
+      is_countable_ =
+          is_countable_ && spec.reduction != Reduction::energy && spec.form == Form::residual;
       if (spec.is_observed) {
         has_readings_ = true;
       } else if (spec.reduction == Reduction::integral) {
@@ -77,8 +78,8 @@ class WallTerms {
     }
   }
 
-  /// Not with an energy, whose conditions may be natural, nor with an equation that ties distant
-  /// points together.
+  /// Not with an energy or a flux, whose conditions may be natural, nor with an equation that ties
+  /// distant points together.
   bool is_countable() const { return is_countable_; }
 
   int dimension() const { return static_cast<int>(widths_.size()); }
@@ -250,7 +251,7 @@ class WallTerms {
   }
 
   const std::vector<Equations>& terms_;
-  const LossBase& loss_;
+  const TermSet& loss_;
   std::vector<int> equations_, conditions_, given_;
   int integrals_ = 0;
   bool is_countable_ = true, has_readings_ = false;

@@ -7,6 +7,7 @@
 #include <pinnjet/geometry/operations.ipp>
 #include <pinnjet/geometry/point_cloud.ipp>
 #include <pinnjet/geometry/polygon.ipp>
+#include <pinnjet/geometry/product.ipp>
 #include <pinnjet/geometry/region.ipp>
 #include <pinnjet/geometry/sampler.ipp>
 #include <pinnjet/geometry/sequences.ipp>

@@ -26,6 +26,7 @@ struct Protocol {
   double adam_share = 1;           ///< of the epochs, or of 10,000 if they are more or unlimited
   std::string optimizer = "adam";  ///< takes the rest
   bool resampling = false;         ///< moves the points of "pde" to where the residual is large
+  bool decays = false;             ///< the rate falls to 0 by the end, as `RateDecay` has it
 
   void follow(const TrainingOptions& options) {
     if (!options.models.empty()) models = options.models;
@@ -40,8 +41,8 @@ struct Protocol {
     if (options.init == "he") architecture.options.init = pj::HeNormal{};
   }
 
-  /// One step of Levenberg–Marquardt does the work of some twenty others.
-  pj::Index steps_between_draws() const { return optimizer == "lm" ? 50 : 500; }
+  /// One step of Levenberg–Marquardt does the work of some fifty others.
+  pj::Index steps_between_draws() const { return optimizer == "lm" ? 10 : 500; }
   pj::Index steps_between_checkpoints() const { return optimizer == "lm" ? 100 : 1000; }
 };
 
@@ -62,6 +63,16 @@ struct Recipe {
     if (protocol.optimizer == "lm") return after_adam(pj::LevenbergMarquardt{});
     return protocol.adam.start(loss);
   }
+};
+
+/// The protocol's decay, if it has one and its optimiser has a rate.
+struct Decay {
+  const Protocol& protocol;
+
+  bool due(pj::Index step) const {
+    return protocol.decays && protocol.optimizer != "lm" && pj::RateDecay{}.due(step);
+  }
+  static void prepare(pj::Training& training) { pj::RateDecay{}.prepare(training); }
 };
 
 /// The protocol's resampling, if it has any. The error jumps for a few steps after a draw, so there

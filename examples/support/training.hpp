@@ -95,15 +95,15 @@ inline Json describe(const Run& run, const pj::Report& report, double error) {
           {"ran_on", report.description}};
 }
 
-template <pj::Network Net, class Problem, std::derived_from<TestSet> Test>
+template <class Method, pj::Network Net, class Problem, std::derived_from<TestSet> Test>
 void train_one(Run& run, Net net, Problem problem, const Protocol& protocol, const Test& test,
                const TrainingOptions& options) {
   const std::string stem = options.out + "/" + run.model + "-" + std::to_string(run.seed);
   const pj::Compute compute{.threads = options.threads};
   const pj::Report report = pj::train(
-      net, problem, Recipe{protocol},
+      net, problem, Method{protocol},
       {.steps = protocol.epochs, .seconds = protocol.seconds, .seed = run.seed, .compute = compute},
-      Resampling{protocol}, pj::Progress{},
+      Resampling{protocol}, Decay{protocol}, pj::Progress{},
       History{run.history, stem + "-history.json",
               protocol.seconds ? 0 : std::max(protocol.epochs / 100, 1L),
               [&](const pj::Training& training) {
@@ -124,7 +124,8 @@ void train_one(Run& run, Net net, Problem problem, const Protocol& protocol, con
 }
 
 /// `make_problem(seed, net)` gives the problem. Only rank 0 gets a study back.
-template <class Models, std::derived_from<TestSet> Test, std::copy_constructible MakeProblem>
+template <class Models, class Method = Recipe, std::derived_from<TestSet> Test,
+          std::copy_constructible MakeProblem>
 std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol, const Test& test,
                                MakeProblem make_problem) {
   protocol.follow(options);
@@ -159,7 +160,7 @@ std::optional<Study> train_all(const TrainingOptions& options, Protocol protocol
       run.seed = protocol.architecture.options.seed = options.seed + k;
       if (root) std::printf("\n%s, seed %s\n", model.c_str(), std::to_string(run.seed).c_str());
       const auto use = [&](const auto& net) {
-        train_one(run, net, make_problem(run.seed, net), protocol, test, options);
+        train_one<Method>(run, net, make_problem(run.seed, net), protocol, test, options);
       };
       if (protocol.precision == "float") {
         Models::template with<float>(model, protocol.architecture, use);

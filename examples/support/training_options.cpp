@@ -52,7 +52,7 @@ TrainingOptions parse_training_options(CommandLine& line, const TrainingChoices&
   line.option("--epochs", options.epochs, "Steps, instead of the protocol's").at_least(1);
   line.option("--seconds", options.seconds, "The most training time of each run").positive();
   line.option("--optimizer", options.optimizer, "What follows the protocol's steps of Adam")
-      .choices({"adam", "lbfgs", "bfgs", "ssbfgs", "ssbroyden", "lm"});
+      .choices(choices.optimizers);
   line.option("--s", options.s, "The Gaussian's width, instead of the protocol's").positive();
   line.option("--init", options.init, "A perceptron's first weights, instead of the protocol's")
       .choices({"fan-in", "xavier", "he"});

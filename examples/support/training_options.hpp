@@ -17,6 +17,7 @@ struct TrainingChoices {
   std::vector<std::string> models{};
   std::vector<std::string> protocols{"quick", "paper", "best"};  ///< the first is the default
   std::string reference{};  ///< the help for --reference; without it there is no such option
+  std::vector<std::string> optimizers{"adam", "lbfgs", "bfgs", "ssbfgs", "ssbroyden", "lm"};
 };
 
 struct TrainingOptions {

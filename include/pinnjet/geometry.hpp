@@ -9,5 +9,6 @@
 #include <pinnjet/geometry/point_cloud.hpp>
 #include <pinnjet/geometry/points.hpp>
 #include <pinnjet/geometry/polygon.hpp>
+#include <pinnjet/geometry/product.hpp>
 #include <pinnjet/geometry/sampler.hpp>
 #include <pinnjet/geometry/shape.hpp>

@@ -1,5 +1,6 @@
 // Everything for defining and training a PINN. Files are in io.hpp, shallow networks in
-// shallow.hpp, and the methods to compare with in baselines.hpp.
+// shallow.hpp, separable and operator networks in factored.hpp, and the methods to compare with in
+// baselines.hpp.
 #pragma once
 
 #include <pinnjet/ad.hpp>
@@ -16,12 +17,14 @@
 #include <pinnjet/optim/sequence.hpp>
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/pde/conservation.hpp>
-
+#include <pinnjet/pde/integral.hpp>
 #include <pinnjet/pde/objective.hpp>
+#include <pinnjet/pde/random_laplacian.hpp>
 #include <pinnjet/pde/tokens.hpp>
 #include <pinnjet/solve/solve.hpp>
 #include <pinnjet/train/marching.hpp>
 #include <pinnjet/train/progress.hpp>
+#include <pinnjet/train/rate_decay.hpp>
 #include <pinnjet/train/resampling.hpp>
 #include <pinnjet/train/train.hpp>
 #include <pinnjet/train/weighting.hpp>

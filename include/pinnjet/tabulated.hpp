@@ -71,6 +71,25 @@ class Interpolant : public TableNodes, public std::enable_shared_from_this<Inter
   }
 
   double at(std::span<const double> point) const {
+    const Blend& blend = corners_at(point);
+    double value = values_[blend.rows[0]];  // so that a constant comes back exactly
+    for (std::size_t k = 1; k < blend.rows.size(); ++k) {
+      value += blend.weights[k] * (values_[blend.rows[k]] - values_[blend.rows[0]]);
+    }
+    return value;
+  }
+
+  /// Calls visit(value, weight) for the data that `at` blends.
+  template <std::invocable<double, double> Visit>
+  void for_each_corner(std::span<const double> point, Visit visit) const {
+    const Blend& blend = corners_at(point);
+    for (std::size_t k = 0; k < blend.rows.size(); ++k)
+      visit(values_[blend.rows[k]], blend.weights[k]);
+  }
+
+ private:
+  /// Valid until this thread's next call.
+  const Blend& corners_at(std::span<const double> point) const {
     const Index d = std::ssize(ticks);
     if (options_.axes.empty() && std::ssize(point) != d) {
       fail(who(), ": the point has ", point.size(), " coordinates but the data have ", d,
@@ -90,14 +109,9 @@ class Interpolant : public TableNodes, public std::enable_shared_from_this<Inter
     thread_local Blend blend;  // kept, since a scan makes millions of lookups
     is_grid ? cell_at(x, blend) : simplex_at(x, blend);
     if (blend.distance > options_.margin + 1e-12) refuse(x, blend.distance);
-    double value = values_[blend.rows[0]];  // so that a constant comes back exactly
-    for (std::size_t k = 1; k < blend.rows.size(); ++k) {
-      value += blend.weights[k] * (values_[blend.rows[k]] - values_[blend.rows[0]]);
-    }
-    return value;
+    return blend;
   }
 
- private:
   std::string who() const {
     return options_.name.empty() ? "Tabulated" : "Tabulated '" + options_.name + "'";
   }

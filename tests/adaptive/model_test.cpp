@@ -1,4 +1,5 @@
 // Files that leave the program. These tests are here because a field is slow to compile.
+#include <pinnjet/factored.hpp>
 #include <pinnjet/io/export.hpp>
 
 #include <sys/wait.h>
@@ -46,6 +47,12 @@ const auto sigmoid = mlp<pj::Sigmoid, pj::RowRescaled>({});
 const auto swish = mlp(pj::Swish{});
 const auto cubic = mlp(pj::ReluPower<3>{});
 const auto plain = mlp(pj::Tanh{});
+
+const pj::Sensors sensors = pj::grid(pj::Box({-0.3}, {1.4}), 4);
+const auto separable = drawn(pj::Separable<>(odd, {1, 3, 6}, {}, {.outputs = 2}));
+const auto onet = drawn(pj::DeepOnet(pj::Mlp<>({2, 4, 3}, {}, {.inputs = pj::Inputs(odd)}),
+                                     pj::Mlp<>({4, 5, 3}), sensors));
+const pj::Sampler with_sources = pj::product(spots, pj::gaussian_field(sensors, 2));
 
 /// The largest relative difference of any output's value or derivative.
 double gap(const pj::Prediction<Second>& a, const pj::Prediction<Second>& b) {
@@ -310,6 +317,44 @@ pj::AdaptiveField random_field(int dimension, const pj::AdaptiveField& like) {
   return pj::AdaptiveField(boxes::Slabs{{std::make_shared<const boxes::PiecewiseField>(slab)}});
 }
 
+TEST_CASE("sums of products are saved and opened, with their sensors") {
+  const Scratch scratch;
+  pj::io::save(scratch / "separable", separable);
+  CHECK(pj::relative_l2(pj::io::read_model(scratch / "separable").predict(spots),
+                        separable.predict(spots)) < 1e-14);
+
+  pj::io::save(scratch / "operator", onet);
+  const pj::io::Model model = pj::io::read_model(scratch / "operator");
+  const auto f = [](pj::Point at) { return std::sin(at[0]); };
+  CHECK(pj::relative_l2(model(spots, f), onet(spots, f)) < 1e-14);
+  CHECK(pj::relative_l2(model.predict(with_sources), onet.predict(with_sources)) < 1e-14);
+
+  const pj::Sensors moved(Matrix{{-0.3}, {0.2}, {0.9}, {1.4}});
+  CHECK_THROWS_WITH(model.predict(pj::product(spots, pj::gaussian_field(moved, 1))),
+                    says("has sensor 1 at (0.2)"));
+  pj::DeepOnet other(pj::Mlp<>({2, 4, 3}, {}, {.inputs = pj::Inputs(odd)}), pj::Mlp<>({4, 5, 3}),
+                     moved);
+  CHECK_THROWS_WITH(pj::io::load(scratch / "operator", other),
+                    says("4 sensors from (-0.3) to (1.4)"));
+}
+
+struct Renewal {
+  auto integrand(const auto& /*at*/, double /*s*/, const auto& u) const { return u; }
+  auto operator()(const auto& /*at*/, const auto& u, const auto& integral) const {
+    return u - integral - 1;
+  }
+};
+
+TEST_CASE("boxes hand an integral equation over to a network", "[long]") {
+  const pj::Integration past{.axis = 0, .from = 0.0, .to = [](pj::Point at) { return at[0]; }};
+  const auto [found, report] =
+      pj::solve_adaptive(pj::Problem(pj::integral_equation(
+                             "renewal", pj::sobol(pj::Box({0.0}, {1.0}), 64), Renewal{}, past)),
+                         within(1e-6));
+  CHECK_THAT(report.description, says("term 'renewal' has an integral inside it"));
+  CHECK_THAT(found.predict(Matrix{{0.5}})(0), WithinRel(std::exp(0.5), 1e-5));
+}
+
 /// Exports many functions, for recipes.py to compare with their predictions.
 void run_recipes(const std::string& package) {
   const Scratch scratch;
@@ -325,7 +370,8 @@ void run_recipes(const std::string& package) {
     pj::io::write_safetensors(scratch / (name + ".expected"), expected);
   };
   std::apply([&](const auto&... net) { (add(net, spots), ...); },
-             std::tie(plain, gaussian, sine, leaky, wavelet, sigmoid, swish, cubic));
+             std::tie(plain, gaussian, sine, leaky, wavelet, sigmoid, swish, cubic, separable));
+  add(onet, with_sources.points().coordinates);
   add(pj::io::read_model(released / "solve.safetensors"), Matrix{{0.1}, {0.7}, {1.9}});
   add(field(false, scratch / "run"), on_disc);
   const pj::Shape notched = ((pj::Polygon({{0, 0}, {1, 0}, {1, 0.5}, {0.5, 1}, {0, 1}}) & square) |

@@ -51,6 +51,8 @@ def main(folder: Path, count: int, package: str) -> int:
             if notes.get("activation") != "tanh":
                 continue
             found = manual["sequential"](tensors)(manual["torch"].from_numpy(x)).detach().numpy()
+        elif "pinnjet_factors" in notes:
+            found = manual["factors"](tensors, x, int(notes["outputs"]))
         elif "pinnjet_boxes" in notes:
             found = np.array([[manual["boxes"](tensors, p, j) for j in range(u.shape[1])] for p in x])
         else:

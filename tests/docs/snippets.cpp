@@ -3,6 +3,7 @@
 // tests/examples/docs_test.cpp checks that the pages quote it.
 #include <pinnjet/adaptive.hpp>
 #include <pinnjet/analysis.hpp>
+#include <pinnjet/factored.hpp>
 #include <pinnjet/integrate.hpp>
 #include <pinnjet/io.hpp>
 #include <pinnjet/io/vtk_series.hpp>
@@ -196,7 +197,70 @@ void flux(const pj::AdaptiveField& field, const pj::Mesh& part, double k) {
   const pj::Integral heat = pj::integrate(field, part.boundary("outlet"), outflow);
 }
 
+struct Volterra {
+  using Needs = pj::Partials<pj::D<x>>;
+  auto integrand(const auto& at, double s, const auto& u) const { return std::exp(s - at[x]) * u; }
+  auto operator()(const auto& /*at*/, const auto& u, const auto& integral) const {
+    return pj::d<x>(u) + pj::value(u) - integral;
+  }
+};
+
+void remember(const pj::Sampler& points) {
+  const pj::Integration past{.axis = x, .from = 0.0, .to = [](pj::Point at) { return at[x]; }};
+  const auto term = pj::integral_equation("memory", points, Volterra{}, past);
+}
+
 }  // namespace problems_page
+
+namespace factored_page {
+
+struct Poisson {
+  using Needs = pj::Partials<pj::FullLaplacian<3>>;
+  auto operator()(const auto& /*at*/, const auto& u) const { return pj::laplacian(u) + 1; }
+};
+
+void separable() {
+  const pj::Box cube({0.0, 0.0, 0.0}, {1.0, 1.0, 1.0});
+  const pj::Sampler side = pj::latin_hypercube(pj::Box({0.0}, {1.0}), 16);
+  pj::Problem problem(pj::interior("pde", pj::product(side, side, side), Poisson{}).resampled(1));
+
+  pj::Separable<pj::Mlp<float>> net(cube, {1, 32, 32, 8});
+  pj::train(net, problem, pj::Soap{.rate = 1e-2}, {.steps = 5000}, pj::RateDecay{});
+}
+
+void learn(const pj::Box& domain, const pj::Boundary& edge, const pj::Matrix& points) {
+  const pj::Sensors sensors = pj::grid(pj::Box({0.0}, {1.0}), 100);
+  const pj::Sampler sources = pj::gaussian_field(sensors, 64, {.length = 0.2});
+  pj::Problem problem(
+      pj::interior("pde", pj::product(pj::sobol(domain, 128), sources), Heat{}).resampled(1),
+      pj::dirichlet("edge", pj::product(pj::sobol(edge, 64), sources), 0.0).resampled(1));
+
+  pj::DeepOnet net(pj::Mlp<>({2, 48, 48, 48}), pj::Mlp<>({100, 48, 48}), sensors);
+  pj::train(net, problem, pj::Soap{.rate = 5e-3}, {.steps = 20'000}, pj::RateDecay{});
+
+  const pj::Matrix u = net(points, [](pj::Point at) { return std::sin(3 * at[0]); });
+}
+
+}  // namespace factored_page
+
+namespace many_dimensions_page {
+
+struct Hamilton {
+  using Needs = pj::Partials<pj::D<0>, pj::RandomLaplacian<4>>;
+  auto operator()(const auto& /*at*/, const auto& u) const {
+    return pj::d<0>(u) + pj::laplacian(u) - pj::squared_gradient(u);
+  }
+};
+
+void state() {
+  const pj::Sampler paths = pj::distribution(101, 64, [](pj::Random& random, std::span<double> p) {
+    p[0] = random.uniform();
+    for (double& coordinate : p.subspan(1)) coordinate = std::sqrt(2 * p[0]) * random.normal();
+  });
+  pj::Problem problem(pj::stochastic("pde", paths, Hamilton{}, {.first_axis = 1}).resampled(1));
+}
+
+}  // namespace many_dimensions_page
 
 namespace shallow_page {
 

@@ -3,6 +3,7 @@
 // with "leave", one returns a failure; and with "own", the program starts and ends MPI itself.
 #include <pinnjet/adaptive.hpp>
 #include <pinnjet/baselines.hpp>
+#include <pinnjet/factored.hpp>
 
 #include <sched.h>
 
@@ -39,12 +40,13 @@ pj::Vector train(Callback callback) {
       pj::dirichlet("walls", pj::uniform(domain.faces(x), 23), 0.0).batched(7),
       pj::integral_condition("norm", pj::uniform(domain, 31), Square{}, 1).resampled(5));
   pj::Mlp<double, pj::AdaptiveSlope<pj::Tanh>, pj::RowEquilibrated> net({2, 7, 5, 1});
-  const pj::Report report = pj::train(
-      net, problem,
-      pj::then(pj::then(pj::then(pj::Adam{}, 10, pj::Lbfgs{}), 16, pj::LevenbergMarquardt{}), 19,
-               pj::SelfScaledBroyden{}),
-      {.steps = 22, .quiet = true}, pj::GradientAnnealing{.every = 4},
-      pj::AdaptiveResampling{"pde", 6}, callback);
+  const pj::Report report =
+      pj::train(net, problem,
+                pj::then(pj::then(pj::then(pj::Adam{}, 10, pj::Lbfgs{}), 16,
+                                  pj::LevenbergMarquardt{.space = pj::Space::parameters}),
+                         19, pj::SelfScaledBroyden{}),
+                {.steps = 22, .quiet = true}, pj::GradientAnnealing{.every = 4},
+                pj::AdaptiveResampling{"pde", 6}, callback);
   pj::Vector result = pj::Objective(net, problem).parameters();
   result.conservativeResize(result.size() + 2);
   result.tail(2) << report.loss, static_cast<double>(report.steps);
@@ -76,6 +78,22 @@ pj::Vector train_baselines() {
             pj::then(pj::Soap{.epsilon = 1e-2, .every = 3}, 8,
                      pj::MatrixFreeGaussNewton{.damping = 1, .iterations = 40}),
             {.steps = 11, .quiet = true}, pj::weigh_points("fit", pj::ResidualAttention{}));
+  return pj::Objective(net, problem).parameters();
+}
+
+/// The weights of a separable network. One rank has no share of the second term.
+pj::Vector train_factors() {
+  const pj::Sampler side = pj::uniform(pj::Box({0.0}, {1.0}), 7);
+  pj::Separable<> net(pj::Box({0.0, 0.0}, {1.0, 1.0}), {1, 3, 2});
+  pj::Problem problem(pj::interior("pde", pj::product(side, side), Heat{})
+                          .learning(pj::Unknown{"k", 0.3})
+                          .resampled(2),
+                      pj::dirichlet("start", pj::product(side, pj::Matrix::Zero(1, 1)),
+                                    [](pj::Point at) { return at[x]; }));
+  pj::train(net, problem, pj::Adam{.rate = 0.01}, {.steps = 20, .quiet = true},
+            pj::RateDecay{.every = 3});
+  pj::train(net, problem, pj::LevenbergMarquardt{.space = pj::Space::parameters},
+            {.steps = 2, .quiet = true});
   return pj::Objective(net, problem).parameters();
 }
 
@@ -188,10 +206,12 @@ int main(int argc, char** argv) try {
   const auto nothing = [](pj::Training& /*training*/) {};
   const pj::Vector together = train(nothing);
   const pj::Vector baselines_together = train_baselines();
+  const pj::Vector factors_together = train_factors();
   const double estimated_together = estimate();
   const pj::detail::Transport transport = std::exchange(pj::detail::transport, {});
   const pj::Vector alone = train(nothing);
   const pj::Vector baselines_alone = train_baselines();
+  const pj::Vector factors_alone = train_factors();
   const double estimated_alone = estimate();
   pj::detail::transport = transport;
 
@@ -204,6 +224,7 @@ int main(int argc, char** argv) try {
   bool passed = check(ranks.size > 1, "there are several ranks");
   passed &= check((together - alone).norm() < 1e-9, "ranks match one rank");
   passed &= check((baselines_together - baselines_alone).norm() < 1e-8, "so do the baselines");
+  passed &= check((factors_together - factors_alone).norm() < 1e-8, "so does a product");
   passed &= check((together - mean).norm() < 1e-13, "ranks agree with one another");
   passed &= check(stopped[stopped.size() - 1] == 4, "one rank's stop ends all at the next step");
   passed &= check(std::abs(estimated_together / estimated_alone - 1) < 0.01, "estimates match");

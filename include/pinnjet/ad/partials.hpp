@@ -134,6 +134,26 @@ struct Laplacian {
   }();
 };
 
+namespace detail {
+
+/// In a set that has random directions, they take the place of the axes from here on.
+inline constexpr int first_random_axis = 95;
+
+template <int First, int... Offsets>
+Laplacian<First + Offsets...> laplacian_from(std::integer_sequence<int, Offsets...>);
+template <int First, int Count>
+using LaplacianOver = decltype(laplacian_from<First>(std::make_integer_sequence<int, Count>{}));
+
+}  // namespace detail
+
+/// An estimate of the Laplacian, in any number of dimensions, from K random directions. A residual
+/// that needs one makes its term with `stochastic`.
+template <int K>
+requires(K >= 1 && K <= 16) struct RandomLaplacian
+    : detail::LaplacianOver<detail::first_random_axis, K> {
+  static constexpr int directions = K;
+};
+
 /// The derivatives that a jet carries: the value, the requests, and all that they rest on.
 template <detail::DerivativeRequest... Requests>
 struct Partials {
@@ -153,6 +173,20 @@ template <class P>
 inline constexpr bool is_partials = false;
 template <class... Requests>
 inline constexpr bool is_partials<Partials<Requests...>> = true;
+
+template <class Request>
+inline constexpr int directions_in = 0;
+template <class Request>
+requires requires { Request::directions; }
+inline constexpr int directions_in<Request> = Request::directions;
+
+template <class... Requests>
+constexpr int count_directions(const Partials<Requests...>& /*set*/) {
+  return (0 + ... + directions_in<Requests>);
+}
+
+template <class P>
+inline constexpr int random_directions = count_directions(P());
 
 /// P in the tangent pass, where each component has its change beside it.
 template <class P>

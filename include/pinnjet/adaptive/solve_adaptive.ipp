@@ -11,6 +11,10 @@ PINNJET_API Attempt attempt(std::vector<Equations> equations, UnknownSet& unknow
                             const SolveOptions& options, std::vector<Hook> hooks) {
   require_non_negative("SolveOptions: tolerance", options.tolerance);
   require_positive("SolveOptions: seconds", options.seconds);
+  for (const Equations& term : equations) {
+    term.spec.require_exact();
+    if (term.spec.integration) return {{}, term.spec.who() + " has an integral inside it"};
+  }
   Run run(std::move(equations), unknowns, options);
   if (!run.obstacle().empty()) return {{}, run.obstacle()};
   Report report = run.solve(std::move(hooks));

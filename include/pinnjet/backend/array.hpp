@@ -9,6 +9,7 @@
 #include <pinnjet/core/state.hpp>
 
 #include <cmath>
+#include <cstring>
 #include <span>
 #include <string>
 #include <utility>
@@ -75,6 +76,17 @@ struct Assign {
   T* to;
   Kernel kernel;
   PINNJET_INLINE void operator()(Index i) const { to[i] = kernel(i); }
+
+  /// On the CPU, where a compiler vectorises a loop of a fixed length into a local array.
+  void in_runs(Index count) const {
+    constexpr Index run = 16;
+    Index i = 0;
+    for (T entries[run]; i + run <= count; i += run) {
+      for (Index k = 0; k < run; ++k) entries[k] = kernel(i + k);
+      std::memcpy(to + i, entries, sizeof entries);
+    }
+    for (; i < count; ++i) to[i] = kernel(i);
+  }
 };
 
 /// A formula on arrays of one shape. It is worked out when it is assigned or summed.
@@ -241,8 +253,12 @@ class BackendArray : public detail::entrywise::Formula<T, B, detail::entrywise::
 
   template <class Kernel>
   BackendArray& assign(const Formula<Kernel>& formula) {
-    this->backend().for_each(
-        this->size(), detail::entrywise::Assign<T, Kernel>{data(), this->kernel_of(formula)});
+    const detail::entrywise::Assign<T, Kernel> loop{data(), this->kernel_of(formula)};
+    if constexpr (B::steps_in_flight == 1) {
+      loop.in_runs(this->size());
+    } else {
+      this->backend().for_each(this->size(), loop);
+    }
     return *this;
   }
 

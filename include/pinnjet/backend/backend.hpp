@@ -97,6 +97,9 @@ concept BackendFor = requires(B& backend, typename B::template Buffer<T> buffer,
   backend.multiply(weights, block, block, true);             // out = W in, or +=
   backend.multiply_transposed(weights, block, block, true);  // in = Wᵀ out, or +=
   backend.add_outer(block, block, data, data);               // W += out inᵀ, with scratch
+  // Rows have room for whole granules, and so have the columns of a transpose.
+  backend.multiply(block, block, block, true);  // C = A B, or +=
+  backend.transpose(block, block);
 
   { backend.template tile_points<T>(Footprint{}) } -> std::same_as<Index>;
   { tiles.fetch(backend, n) } -> std::same_as<const T*>;

@@ -19,4 +19,19 @@ inline double relative_l2(const Matrix& value, const Matrix& reference) {
   return (value - reference).norm() / norm;
 }
 
+namespace detail {
+
+/// A cache line's rows at a time, so that both sides are read and written in whole lines.
+inline Matrix transposed(const Matrix& from) {
+  constexpr Index line = 8;
+  Matrix to(from.cols(), from.rows());
+  for (Index first = 0; first < from.rows(); first += line) {
+    for (Index j = 0; j < from.cols(); ++j) {
+      for (Index i = first; i < first + line && i < from.rows(); ++i) to(j, i) = from(i, j);
+    }
+  }
+  return to;
+}
+
+}  // namespace detail
 }  // namespace pinnjet

@@ -79,6 +79,12 @@ PINNJET_API Solid ball(const std::vector<double>& center, double radius) {
                                          x[j] = std::fma(radius, n[j], center[j]);
                                        return true;
                                      });
+  if (d > 3 && !is_representable(volume)) {
+    for (Patch* patch : {&solid.inside.patches[0], &solid.surface.patches[0]}) {
+      patch->extent = 1;
+      patch->counted = true;
+    }
+  }
   return solid;
 }
 

@@ -31,7 +31,7 @@ struct Patch {
   std::optional<double> kept = 1;  ///< the fraction that is not rejected, where it is known
   bool is_box = false;             ///< an uncut box, or face of one
   bool is_cloud = false;           ///< made of given points, and so not smooth in `u`
-  bool counted = false;            ///< `extent` is a point cloud's size, not a true measure
+  bool counted = false;            ///< `extent` only gives shares, as a point cloud's size does
   std::shared_ptr<const Map> map;
   std::shared_ptr<const Map> uncut;  ///< the map before any cut; tells which patches can overlap
   /// Where the map jumps, as between the facets of a mesh, lists the pieces within which it does
@@ -137,6 +137,9 @@ struct Probe {
     for (Index j = 0; j < points.normals.cols(); ++j) points.normals(row, j) = normal[j];
   }
 };
+
+/// Whether a volume is well within the range of a double. In hundreds of dimensions it is not.
+inline bool is_representable(double volume) { return volume > 1e-290 && volume < 1e290; }
 
 Points room_for(const Region& region, Index count);
 

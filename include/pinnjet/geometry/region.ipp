@@ -76,7 +76,7 @@ PINNJET_API Region surveyed(const Region& region, Index budget) {
 PINNJET_API double measure_of(const Region& region) {
   require(region.all([](const Patch& patch) { return !patch.counted; }),
           "the measure of a point cloud is unknown; give .measure and .boundary_measure when "
-          "making the PointCloud");
+          "making the PointCloud. That of a shape in hundreds of dimensions is beyond a double");
   return surveyed(region).total();
 }
 

@@ -5,7 +5,9 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
 
 namespace pinnjet {
 
@@ -15,19 +17,30 @@ concept Samplable = std::derived_from<T, Shape> || std::same_as<T, Boundary>;
 
 namespace detail::geo {
 
+class SetProduct;
+struct FunctionSpace;
+
 /// All that is known of a sampler.
 struct Plan {
   Region region = {};       ///< surveyed; without patches for fixed points
-  Design design = nullptr;  ///< null if every draw gives `fixed`
+  Design design = nullptr;  ///< null if the points are not drawn from the region
   Index count = 0;
   Points fixed = {};
   Vector weights = {};  ///< empty if all are 1
+  /// In place of a region: one draws the points, and the other any number of fresh ones.
+  std::function<Points(Random&)> draw = {};
+  std::function<Points(Random&, Index)> distribution = {};
+  bool varies = false;  ///< whether two of those draws differ
+  std::shared_ptr<const SetProduct> product = {};
+  std::shared_ptr<const FunctionSpace> functions = {};  ///< if each point stands for a function
 };
 
 /// Surveys a region, and checks that `count` points can be shared among its patches.
 Plan plan_for(const char* name, const Region& region, Index count);
 
 Plan random_plan(const char* name, const Region& region, Index count, Design design);
+
+Plan distribution_plan(int dimension, Index count, std::function<Points(Random&, Index)> points);
 
 }  // namespace detail::geo
 
@@ -47,16 +60,20 @@ class Sampler {
   int dimension() const { return plan_->region.dimension; }
 
   /// Whether two draws differ.
-  bool is_random() const { return plan_->design != nullptr; }
+  bool is_random() const { return plan_->design != nullptr || plan_->varies; }
 
   /// Whether the points stand for a shape or a boundary; false for fixed points.
   bool has_region() const { return !plan_->region.patches.empty(); }
+
+  /// Whether `fresh` has other points to give.
+  bool has_others() const { return has_region() || plan_->distribution != nullptr; }
 
   Points draw(Random& random) const;
 
   Points points(std::uint64_t seed = 0) const;
 
-  /// Uniform points of the same region that owe nothing to `draw`'s, for validation and resampling.
+  /// Uniform points of the same region, or more of the same distribution, that owe nothing to
+  /// `draw`'s. They serve validation and resampling.
   Points fresh(Random& random, Index count) const;
 
   /// The region's volume, or its surface measure if it is a boundary.
@@ -69,6 +86,8 @@ class Sampler {
   friend const detail::geo::Region& region_of(const Sampler& sampler) {
     return sampler.plan_->region;
   }
+
+  friend const detail::geo::Plan& plan_of(const Sampler& sampler) { return *sampler.plan_; }
 
  private:
   const detail::geo::Region& region(const char* caller) const;
@@ -101,6 +120,14 @@ inline Sampler sobol(const Samplable auto& region, Index count) {
                   region.dimension(), "; it must be at most ", max_sobol_dimension);
   return Sampler(random_plan("sobol", region_of(region), count, sobol_points));
 }
+
+/// Points of your own distribution: `draw(random, x)` fills in the coordinates of one.
+Sampler distribution(int dimension, Index count,
+                     std::function<void(Random&, std::span<double>)> draw);
+
+/// Points of the ball around the origin whose distance from it is uniform. In many dimensions,
+/// `uniform` puts nearly all of its points next to the sphere.
+Sampler uniform_radius(int dimension, double radius, Index count);
 
 }  // namespace pinnjet
 

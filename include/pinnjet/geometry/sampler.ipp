@@ -53,6 +53,14 @@ PINNJET_COLD PINNJET_API Plan random_plan(const char* name, const Region& region
   return plan;
 }
 
+PINNJET_COLD PINNJET_API Plan distribution_plan(int dimension, Index count,
+                                                std::function<Points(Random&, Index)> points) {
+  Plan plan{.region = {dimension, false, {}}, .count = count, .varies = true};
+  plan.draw = [points, count](Random& random) { return points(random, count); };
+  plan.distribution = std::move(points);
+  return plan;
+}
+
 }  // namespace detail::geo
 
 PINNJET_API Sampler::Sampler(Points points) : Sampler(detail::geo::fixed_plan(std::move(points))) {}
@@ -61,6 +69,7 @@ PINNJET_API Sampler::Sampler(detail::geo::Plan plan)
     : plan_(std::make_shared<const detail::geo::Plan>(std::move(plan))) {}
 
 PINNJET_API Points Sampler::draw(Random& random) const {
+  if (plan_->draw) return plan_->draw(random);
   return is_random() ? scatter(plan_->region, size(), plan_->design, random) : plan_->fixed;
 }
 
@@ -71,6 +80,7 @@ PINNJET_API Points Sampler::points(std::uint64_t seed) const {
 
 PINNJET_API Points Sampler::fresh(Random& random, Index count) const {
   detail::require_at_least("Sampler::fresh: count", count, 0);
+  if (plan_->distribution) return plan_->distribution(random, count);
   return scatter(region("fresh"), count, detail::geo::independent_points, random);
 }
 
@@ -83,6 +93,41 @@ PINNJET_API const detail::geo::Region& Sampler::region(const char* caller) const
   detail::require(has_region(), "Sampler::", caller,
                   ": fixed points have no region; sample a shape or a boundary instead");
   return plan_->region;
+}
+
+PINNJET_API Sampler distribution(int dimension, Index count,
+                                 std::function<void(Random&, std::span<double>)> draw) {
+  detail::require_at_least("distribution: dimension", dimension, 1);
+  detail::require_at_least("distribution: the number of points", count, 1);
+  detail::require(draw != nullptr, "distribution: the function that draws a point is empty");
+  const auto points = [dimension, draw = std::move(draw)](Random& random, Index rows) {
+    Matrix by_point = Matrix::Zero(dimension, rows);
+    for (Index i = 0; i < rows; ++i) draw(random, std::span(&by_point(0, i), dimension));
+    Matrix coordinates = detail::transposed(by_point);
+    detail::geo::require_finite_entries("distribution: the coordinates", coordinates);
+    return Points(std::move(coordinates));
+  };
+  return Sampler(detail::geo::distribution_plan(dimension, count, points));
+}
+
+PINNJET_API Sampler uniform_radius(int dimension, double radius, Index count) {
+  detail::require_positive("uniform_radius: radius", radius);
+  return distribution(dimension, count, [radius](Random& random, std::span<double> x) {
+    // Normal variates favour no direction. Marsaglia's polar method gives two at a time.
+    double squares = 0;
+    for (std::size_t a = 0; a < x.size();) {
+      const double p = random.uniform(-1, 1), q = random.uniform(-1, 1), s = p * p + q * q;
+      if (s >= 1 || p == 0) continue;
+      const double stretch = std::sqrt(-std::log(s) / s);
+      for (const double variate : {p * stretch, q * stretch}) {
+        if (a == x.size()) break;
+        x[a++] = variate;
+        squares += variate * variate;
+      }
+    }
+    const double factor = radius * random.uniform() / std::sqrt(squares);
+    for (double& coordinate : x) coordinate *= factor;
+  });
 }
 
 }  // namespace pinnjet

@@ -38,6 +38,9 @@ PINNJET_API Patch box_patch(const std::vector<double>& min, const std::vector<do
 PINNJET_API Solid box(const std::vector<double>& min, const std::vector<double>& max) {
   require(!min.empty() && min.size() == max.size(), "Box: the corners have ", min.size(), " and ",
           max.size(), " coordinates; they need the same number, at least 1");
+  constexpr std::size_t most_axes = 2000;  // each face keeps both corners
+  require(min.size() <= most_axes, "Box: it has ", min.size(), " axes, and the limit is ",
+          most_axes, "; draw its points with distribution(...)");
   Solid solid(min, max);
   for (int axis = 0; axis < solid.inside.dimension; ++axis) {
     require(
@@ -47,6 +50,14 @@ PINNJET_API Solid box(const std::vector<double>& min, const std::vector<double>&
     for (const int side : {-1, 1}) solid.surface.patches.push_back(box_patch(min, max, axis, side));
   }
   solid.inside.patches.push_back(box_patch(min, max));
+  if (Patch& whole = solid.inside.patches[0]; min.size() > 3 && !is_representable(whole.extent)) {
+    whole.extent = 1;
+    whole.counted = true;
+    for (std::size_t face = 0; face < 2 * min.size(); ++face) {
+      solid.surface.patches[face].extent = 1 / (max[face / 2] - min[face / 2]);
+      solid.surface.patches[face].counted = true;
+    }
+  }
   solid.csg = box_csg(min, max);
   solid.contains = [min, max](const double* x) {
     for (std::size_t j = 0; j < min.size(); ++j) {

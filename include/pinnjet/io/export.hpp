@@ -16,7 +16,7 @@ namespace pinnjet {
 namespace detail::inline PINNJET_ISA {
 
 /// Joins all the affine maps between two activations into one layer.
-PINNJET_COLD inline State plain_layers(const StoredNetwork& net) {
+PINNJET_COLD inline State plain_chain(const StoredNetwork& net) {
   State state;
   state.texts = {{"format", "pt"}, {"pinnjet_layers", "1"}, {"activation", "none"}};
   const auto refuse = [&](const char* what) {
@@ -26,7 +26,7 @@ PINNJET_COLD inline State plain_layers(const StoredNetwork& net) {
   int position = 0;  // in a torch.nn.Sequential, where the activations count too
   for (auto step = net.steps.begin() + 1; step != net.steps.end(); ++step) {
     if (step->from != std::vector{static_cast<int>(step - net.steps.begin()) - 1} ||
-        step->kind == StoredStep::include) {
+        step->kind >= StoredStep::include) {
       refuse("this architecture is");
     }
     if (step->kind == StoredStep::embed) {
@@ -57,6 +57,31 @@ PINNJET_COLD inline State plain_layers(const StoredNetwork& net) {
     }
   }
   pending.visit(StateVisitor::saving_to(state).within(text(position)));
+  return state;
+}
+
+/// A chain, or for a sum of products the chain of each factor K under "netK.".
+PINNJET_COLD inline State plain_layers(const StoredNetwork& net) {
+  const auto is_sum = [](const StoredStep& step) {
+    return step.kind == StoredStep::sum_of_products;
+  };
+  if (std::find_if(net.steps.begin(), net.steps.end(), is_sum) != net.steps.end() - 1)
+    return plain_chain(net);
+  State state;
+  state.texts = {{"format", "pt"}, {"pinnjet_factors", "1"}, {"outputs", text(net.outputs())}};
+  int k = 0;
+  for (const StoredStep& step : net.steps) {
+    if (step.kind != StoredStep::factor_of_product) continue;
+    const std::string prefix = text("net", k++, ".");
+    State own = plain_chain(*step.stored);
+    state.texts[prefix + "activation"] = own.texts["activation"];
+    for (auto& [name, tensor] : own.tensors) state.tensors[prefix + name] = std::move(tensor);
+  }
+  for (k = 0; k < std::ssize(net.sensors()); ++k) {
+    const Matrix& at = net.sensors()[k].points;
+    state.tensors[text("sensors", k + 1)] = {{at.cols(), at.rows()},
+                                             std::vector(at.data(), at.data() + at.size())};
+  }
   return state;
 }
 

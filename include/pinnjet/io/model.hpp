@@ -40,6 +40,7 @@ class Model {
   /// The outputs, one row per point.
   template <detail::Locations Where>
   Matrix predict(const Where& where, const Compute& compute = {}) const {
+    if (network_) detail::require_own_sensors(*network_, where);
     return field_ ? field_->predict(where, compute)
                   : detail::predict_within(domain_.get(), *network_, where, compute);
   }
@@ -47,8 +48,23 @@ class Model {
   /// The outputs with derivatives: `d<x>(model.predict<Partials<D<x>>>(points))`.
   template <PartialSet P, detail::Locations Where>
   Prediction<P> predict(const Where& where, const Compute& compute = {}) const {
+    if (network_) detail::require_own_sensors(*network_, where);
     return field_ ? field_->predict<P>(where, compute)
                   : detail::predict_within<P>(domain_.get(), *network_, where, compute);
+  }
+
+  /// Of an operator network; otherwise there are none.
+  std::vector<Sensors> sensors() const {
+    return field_ ? std::vector<Sensors>() : network_->sensors();
+  }
+
+  /// As for a `DeepOnet`: the solution at `where` for new functions.
+  template <detail::Locations Where, InputFunction... Functions>
+  Matrix operator()(const Where& where, const Functions&... functions) const {
+    Index dimension = inputs();
+    for (const Sensors& own : sensors()) dimension -= own.size();
+    return predict(
+        detail::with_functions(where, static_cast<int>(dimension), sensors(), functions...));
   }
 
  private:

@@ -26,6 +26,7 @@ class Constrained : public NetworkBase<Constrained<Net, Outputs, Function>, type
   int outputs() const { return Outputs; }
   std::string name() const { return "constrained(" + net_.name() + ")"; }
   auto slope_recovery() const { return detail::slope_recovery_of(net_); }
+  auto sensors() const requires detail::HasSensors<Net> { return net_.sensors(); }
 
   template <class T, class B, PartialSet P>
   Node build(Graph<T, B, P>& graph, Node coordinates) const {
@@ -60,12 +61,7 @@ class Ensemble : public NetworkBase<Derived, typename First::Scalar, typename Fi
 
   std::vector<SlopeRecovery> slope_recovery() const {
     std::vector<SlopeRecovery> all;
-    for_each_part([&](const auto& part, Index offset) {
-      for (SlopeRecovery term : slope_recovery_of(part)) {
-        for (Index& slope : term.offsets) slope += offset;
-        all.push_back(term);
-      }
-    });
+    for_each_part([&](const auto& part, Index offset) { add_recoveries(part, offset, all); });
     return all;
   }
 
@@ -73,17 +69,11 @@ class Ensemble : public NetworkBase<Derived, typename First::Scalar, typename Fi
   Ensemble(const char* kind, const First& first, const Others&... others)
       : kind_(kind), parts_(first, others...) {
     int k = 0;
-    for_each_part([&](const auto& part, Index offset) {
+    for_each_part([&](const auto& part, Index /*offset*/) {
       require(part.inputs() == inputs(), kind, ": network ", k, " takes ", part.inputs(),
               " coordinates but network 0 takes ", inputs(),
               "; to ignore some, use Inputs(domain).only({...})");
-      const std::string prefix = text("net", k++, ".");
-      for (const ParameterBlock& block : part.parameters().blocks()) {
-        this->parameters().add(prefix + block.name, block.shape);
-        this->parameters().freeze(prefix + block.name, block.frozen);
-      }
-      const auto values = part.parameters().values();
-      std::copy(values.begin(), values.end(), this->parameters().values().begin() + offset);
+      this->parameters().append(text("net", k++, "."), part.parameters());
     });
   }
 

@@ -3,16 +3,21 @@
 #pragma once
 
 #include <pinnjet/nn/engine/engine.hpp>
+#include <pinnjet/nn/engine/first_layer.hpp>
 #include <pinnjet/nn/engine/jet_kernels.hpp>
 #include <pinnjet/nn/engine/recorder.hpp>
 
+#include <algorithm>
+#include <map>
 #include <vector>
 
 namespace pinnjet {
 
 namespace detail {
+
 struct PairedProduct;
-}
+
+}  // namespace detail
 
 /// The parameters of z ↦ W z + b.
 struct Linear {
@@ -23,6 +28,7 @@ template <std::floating_point T, Backend B, PartialSet P>
 class Graph {
   using Op = detail::Op;
   using Slot = detail::Slot;
+  using Seeds = detail::Seeds<detail::PlainOf<P>>;
   template <class K>
   using Kernel = detail::KernelOn<T, B, K>;
 
@@ -30,16 +36,40 @@ class Graph {
   Graph(detail::Recorder& recorder, detail::Engine<T, B>& engine)
       : to_(recorder), engine_(engine) {}
 
+  /// For the library: the coordinates as jets. Where there are many, they are left unmade for as
+  /// long as their readers can do without.
+  PINNJET_COLD Node coordinates(const Seeds& seeds, int dimension) {
+    const auto make = [this, seeds, dimension] {
+      return to_.call("coordinates",
+                      new Kernel<detail::SeedKernel<T, detail::WithoutChanges<P>>>({seeds}), {}, {},
+                      dimension);
+    };
+    if (!detail::leaves_unmade<P> || seeds.directions.dense > 0 || seeds.first_axis > 0)
+      return to_.publish(make(), false);
+    const Node node = to_.promise(dimension, make);
+    unmade_[node.id] = {seeds};
+    return node;
+  }
+
   /// The features of the coordinates.
   PINNJET_COLD Node embed(const Inputs& inputs, Node coordinates) {
     if (inputs.size() == 0) return coordinates;
     detail::require(inputs.dimension() == coordinates.width, "the inputs are made from ",
                     inputs.dimension(), " coordinates but there are ", coordinates.width);
-    const Slot in = take_coordinates("embed", coordinates);
-    engine_.features.push_back(detail::to_backend(engine_.backend, inputs.features()));
-    auto* kernel = new Kernel<detail::FeatureKernel<T, detail::WithoutChanges<P>>>(
-        {engine_.features.back().data()});
-    return to_.publish(to_.call("features", kernel, in, {}, inputs.size()), false);
+    const detail::Feature* const features =
+        engine_.features.emplace_back(detail::to_backend(engine_.backend, inputs.features()))
+            .data();
+    const auto make = [this, coordinates, features, count = inputs.size()] {
+      const Slot in = take_coordinates("embed", coordinates);
+      auto* kernel = new Kernel<detail::FeatureKernel<T, detail::WithoutChanges<P>>>({features});
+      return to_.call("features", kernel, in, {}, count);
+    };
+    if (!is_unmade_and_unscaled(coordinates) || !inputs.only_scales())
+      return to_.publish(make(), false);
+    to_.pass_over(coordinates);
+    const Node node = to_.promise(coordinates.width, make);
+    unmade_[node.id] = {unmade_[coordinates.id].seeds, inputs.features(), features};
+    return node;
   }
 
   /// W z + b, with W preconditioned. A layer may be used more than once.
@@ -61,6 +91,10 @@ class Graph {
     const Index offset = to_.base + weight.offset;
     const int matrix =
         engine_.bank.template add<Pre, detail::is_tangent<P>>(offset, weight.rows(), z.width);
+    to_.plan.largest = std::max(to_.plan.largest, weight.size());
+    if constexpr (detail::leaves_unmade<P>) {
+      if (unmade_.contains(z.id)) return first_layer(matrix, offset, z);
+    }
     const Slot in = to_.take(z);
     const Slot out = to_.plan.allocate(static_cast<int>(weight.rows()));
     return to_.publish(to_.emit({Op::product, out, in, {}, false, matrix, offset}), true);
@@ -154,9 +188,13 @@ class Graph {
     detail::require(u.width == Outputs, "the transform takes ", Outputs,
                     " outputs but the network has ", u.width, "; write constrained<", u.width,
                     ">(...)");
-    const Slot at = take_coordinates("transform", coordinates);
+    const bool unmade = is_unmade_and_unscaled(coordinates);
+    if (unmade) to_.pass_over(coordinates);
+    const Slot at = unmade ? Slot{} : take_coordinates("transform", coordinates);
     const Slot in = to_.take(u);
-    auto* kernel = new Kernel<detail::TransformKernel<T, P, Outputs, Function>>({function});
+    auto* kernel = new Kernel<detail::TransformKernel<T, P, Outputs, Function>>(
+        {function, unmade ? unmade_[coordinates.id].seeds : Seeds{}, coordinates.width,
+         detail::axis_use<detail::PlainOf<P>>.highest + 1});
     const Slot out = to_.call("transform", kernel, in, at, Outputs, Outputs * Outputs);
     for (int i = 0; i < Outputs * Outputs; ++i) {
       to_.by_input(Op::push, out.slice(i % Outputs, 1), in.slice(i / Outputs, 1),
@@ -177,6 +215,49 @@ class Graph {
  private:
   friend struct detail::PairedProduct;
 
+  /// Coordinates that no step has made yet, with the features that scale them, if any do.
+  struct Unmade {
+    Seeds seeds;
+    std::vector<detail::Feature> features{};
+    const detail::Feature* on_backend = nullptr;
+  };
+
+  bool is_unmade_and_unscaled(const Node& node) const {
+    return detail::leaves_unmade<P> && unmade_.contains(node.id) &&
+           unmade_.at(node.id).features.empty();
+  }
+
+  Node first_layer(int matrix, Index offset, const Node& x) requires detail::leaves_unmade<P> {
+    using Layer = detail::FirstLayer<T, B>;
+    const auto& layout = detail::row_layout<P>;
+    const auto& [seeds, features, on_backend] = unmade_.at(x.id);
+    std::vector<detail::Column<T>> firsts;
+    for (int c = 1; c < P::size && P::components.items[c].order == 1; ++c) {
+      const int axis = P::components.items[c].axes[0];
+      const bool is_scaled = axis < std::ssize(features);
+      firsts.push_back({layout.places[c], axis, T(is_scaled ? features[axis].scale : 1)});
+    }
+    const typename Layer::Shape shape{
+        matrix,
+        seeds.coordinates,
+        P::size,
+        {.known = engine_.columns.emplace_back(detail::to_backend(engine_.backend, firsts)).data(),
+         .exact = static_cast<int>(firsts.size()) - seeds.directions.count,
+         .directions = seeds.directions,
+         .features = on_backend,
+         .dimension = x.width,
+         .lower = layout.lower}};
+    to_.pass_over(x);
+    const auto& bank = engine_.bank;
+    const Slot out =
+        to_.call("first layer", new Layer(Layer::forward, bank, shape), {}, {},
+                 static_cast<int>(bank[matrix].rows), Layer::spare_rows(x.width, P::size));
+    to_.by_matrix(out, to_.keep("first layer's outer", new Layer(Layer::outer, bank, shape)),
+                  offset);
+    to_.keep("first layer's change", new Layer(Layer::change, bank, shape));
+    return to_.publish(out, true);
+  }
+
   Slot take_coordinates(const char* what, const Node& node) {
     const Slot slot = to_.take(node);
     detail::require(!to_.is_from_layer(node), "Graph::", what,
@@ -191,27 +272,10 @@ class Graph {
 
   detail::Recorder& to_;
   detail::Engine<T, B>& engine_;
+  std::map<int, Unmade> unmade_;  // by node
 };
 
 namespace detail {
-
-/// The highest axis that a set of partials names, and whether it names the normal.
-struct AxisUse {
-  int highest = -1;
-  bool normal = false;
-};
-
-template <class P>
-inline constexpr AxisUse axis_use = [] {
-  AxisUse use;
-  for (int i = 0; i < P::size; ++i) {
-    if (P::components.items[i].order != 1) continue;
-    const int axis = P::components.items[i].axes[0];
-    use.normal = use.normal || axis == normal;
-    if (axis != normal && axis > use.highest) use.highest = axis;
-  }
-  return use;
-}();
 
 /// Which rows of a tile a program reads, and which outputs it gives.
 struct Ports {
@@ -219,8 +283,13 @@ struct Ports {
   int members = 1;  // the network runs on this many sets of coordinates, one after another
   bool has_normals = false;
   std::vector<int> outputs{};  // empty for all
+  DirectionRows directions{};
+  int first_axis = -1;  // of a factor's coordinates, among those of its product
 
-  PINNJET_ONCE void require_fit(int inputs, AxisUse use) const {
+  PINNJET_ONCE void require_fit(int inputs, AxisUse use, int random_directions) const {
+    if (first_axis >= 0) return;
+    require(directions.count == random_directions,
+            "a RandomLaplacian has its directions only in a term that stochastic(...) has made");
     require(dimension == inputs, "the points have ", dimension,
             " coordinates but the network takes ", inputs);
     require(use.highest < dimension, "a derivative is along axis ", use.highest,
@@ -249,7 +318,7 @@ Node build_outputs(const Net& net, Graph<T, B, P>& graph, Node coordinates,
 template <PartialSet P, class Net, class T, class B>
 PINNJET_COLD Program record(const Net& net, Engine<T, B>& engine, const Ports& ports) {
   using Plain = PlainOf<P>;
-  ports.require_fit(net.inputs(), axis_use<Plain>);
+  ports.require_fit(net.inputs(), axis_use<Plain>, random_directions<Plain>);
   Program program;
   program.places.assign(row_layout<Plain>.places, row_layout<Plain>.places + P::size);
   program.lower = row_layout<Plain>.lower;
@@ -260,10 +329,11 @@ PINNJET_COLD Program record(const Net& net, Engine<T, B>& engine, const Ports& p
     if (pass == 1) recorder.start_second_pass();
     std::vector<Node> results(ports.members);
     for (int member = 0; member < ports.members; ++member) {
-      auto* kernel = new KernelOn<T, B, SeedKernel<T, WithoutChanges<P>>>(
-          {member * ports.dimension, ports.members * ports.dimension});
-      const Slot seeds = recorder.call("coordinates", kernel, {}, {}, ports.dimension);
-      const Node out = build_outputs(net, graph, recorder.publish(seeds, false), ports.outputs);
+      const Node coordinates =
+          graph.coordinates({member * ports.dimension, ports.members * ports.dimension,
+                             std::max(ports.first_axis, 0), ports.directions},
+                            ports.dimension);
+      const Node out = build_outputs(net, graph, coordinates, ports.outputs);
       results[member] = ports.outputs.empty() ? out : graph.select(out, ports.outputs);
     }
     program.output = recorder.take(recorder.concatenate(results));

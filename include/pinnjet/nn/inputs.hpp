@@ -126,6 +126,14 @@ class Inputs {
                        [&](const detail::Feature& f) { return f.axis == axis; });
   }
 
+  /// Whether the features are the coordinates in order, each scaled and shifted.
+  bool only_scales() const {
+    for (int k = 0; k < size(); ++k) {
+      if (features_[k].axis != k || features_[k].kind != detail::Feature::linear) return false;
+    }
+    return size() == dimension_;
+  }
+
   /// Each feature as a formula in x0, x1, …; empty for the default.
   PINNJET_ONCE std::string name() const {
     std::ostringstream out;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <pinnjet/backend/cpu/cpu.hpp>
+#include <pinnjet/geometry/product.hpp>
 #include <pinnjet/nn/architecture.hpp>
 #include <pinnjet/nn/graph.hpp>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -85,6 +87,28 @@ std::vector<SlopeRecovery> slope_recovery_of(const Net& net) {
   }
 }
 
+/// Those of a part whose parameters start at `offset`.
+template <class Net>
+void add_recoveries(const Net& part, Index offset, std::vector<SlopeRecovery>& all) {
+  for (SlopeRecovery term : slope_recovery_of(part)) {
+    for (Index& slope : term.offsets) slope += offset;
+    all.push_back(term);
+  }
+}
+
+template <class Net>
+concept HasSensors = requires(const Net& net) {
+  { net.sensors() } -> std::convertible_to<std::vector<Sensors>>;
+};
+
+/// An operator network refuses functions that were read at other sensors than its own.
+template <class Net, class Where>
+void require_own_sensors(const Net& net, const Where& where) {
+  if constexpr (HasSensors<Net> && std::same_as<Where, Sampler>) {
+    if (const auto& sets = plan_of(where).product) sets->require_sensors(net.sensors());
+  }
+}
+
 /// A matrix with one row per point, a `Points`, or a `Sampler`.
 template <class W>
 concept Locations = std::convertible_to<W, Matrix> || requires(const W& where) {
@@ -109,12 +133,13 @@ inline void append_columns(Matrix& table, const Matrix& more) {
 
 template <class T>
 void require_representable(const Matrix& table, std::string_view what) {
-  for (Index j = 0; j < table.cols(); ++j) {
-    for (Index i = 0; i < table.rows(); ++i) {
-      require(is_finite(static_cast<T>(table(i, j))), what, " ", j, " of point ", i, " is ",
-              table(i, j), "; it must be finite in ", sizeof(T) == 4 ? "float" : "double");
-    }
-  }
+  const double* const end = table.data() + table.size();
+  const double* const bad =
+      std::find_if(table.data(), end, [](double x) { return !is_finite(static_cast<T>(x)); });
+  if (bad == end) return;
+  fail(what, " ", (bad - table.data()) / table.rows(), " of point ",
+       (bad - table.data()) % table.rows(), " is ", *bad, "; it must be finite in ",
+       sizeof(T) == 4 ? "float" : "double");
 }
 
 template <Locations W>
@@ -153,12 +178,14 @@ class NetworkBase {
   /// The outputs, one row per point.
   template <detail::Locations Where>
   Matrix predict(const Where& where, const Compute& compute = {}) const {
+    detail::require_own_sensors(self(), where);
     return std::move(evaluate<Partials<>>(detail::location_table(where, false), compute)[0]);
   }
 
   /// The outputs with derivatives: `d<x>(net.predict<Partials<D<x>>>(points))`.
   template <PartialSet P, detail::Locations Where>
   Prediction<P> predict(const Where& where, const Compute& compute = {}) const {
+    detail::require_own_sensors(self(), where);
     return Prediction<P>(
         evaluate<P>(detail::location_table(where, detail::axis_use<P>.normal), compute));
   }

@@ -50,6 +50,16 @@ class Parameters {
     return blocks_.back();
   }
 
+  /// Appends the blocks of a part, with their values, under a prefix such as "net0.".
+  PINNJET_COLD void append(const std::string& prefix, const Parameters& part) {
+    const Index offset = size();
+    for (const ParameterBlock& block : part.blocks_) {
+      add(prefix + block.name, block.shape);
+      blocks_.back().frozen = block.frozen;
+    }
+    std::copy(part.values_.begin(), part.values_.end(), values_.begin() + offset);
+  }
+
   Index size() const { return std::ssize(values_); }
   std::span<T> values() & { return values_; }
   std::span<const T> values() const& { return values_; }

@@ -3,6 +3,8 @@
 
 #include <pinnjet/optim/optimizer.hpp>
 
+#include <algorithm>
+
 namespace pinnjet {
 
 /// `taken` counts the steps before this one.
@@ -47,7 +49,7 @@ class Blockwise final : public Stepper {
     if (outcome_.reason == Stop::running) {
       previous_ = x_;
       replay_(f_.backend(), false, [this] {  // for the floating-point mode of a step
-        for (Part& part : parts_) part.rule.update(part.x, std::as_const(part.gradient), +taken_);
+        update_parts();
         if (factor_ != 1) x_ = previous_ + factor_ * (x_ - previous_);
         f_.project(x_.data());
       });
@@ -71,6 +73,23 @@ class Blockwise final : public Stepper {
     Array x, gradient;
     Rule rule;
   };
+
+  /// On the CPU, the library's own rules take their blocks in parallel, unless one is so large that
+  /// its products need all threads.
+  void update_parts() {
+    const auto update = [this](int /*worker*/, Index k) {
+      parts_[k].rule.update(parts_[k].x, std::as_const(parts_[k].gradient), +taken_);
+    };
+    if constexpr (requires {
+                    requires Rule::is_independent && F::BackendType::steps_in_flight == 1;
+                  }) {
+      constexpr Index large = 1 << 14;
+      const auto is_large = [](const Part& part) { return part.x.size() > large; };
+      if (std::none_of(parts_.begin(), parts_.end(), is_large))
+        return f_.backend().share(std::ssize(parts_), update);
+    }
+    for (Index k = 0; k < std::ssize(parts_); ++k) update(0, k);
+  }
 
   bool evaluate() {
     replay_(f_.backend(), !f_.needs_host(), [this] { f_.evaluate(x_.data(), gradient_.data()); });

@@ -3,15 +3,22 @@
 // For a loss r·r the step is v + a/2, where (JᵀJ + λ) v = −Jᵀ r, and a solves the same system with
 // the second derivative of r along v in the place of r. So it bends with the valley that it
 // follows. With fewer residuals than parameters it uses (JᵀJ + λ)⁻¹ Jᵀ = Jᵀ (JJᵀ + λ)⁻¹.
+//
+// What the bend leaves of r's higher terms is soon far larger than r itself, and would call for a
+// high λ. So the step s is then corrected towards Jᵀ r(x + s) + λ s = 0, by the chord method: with
+// the same J and the same factor, at the cost of a gradient each time.
 #pragma once
 
 #include <pinnjet/core/ranks.hpp>
+#include <pinnjet/optim/anderson.hpp>
 #include <pinnjet/optim/vectors.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace pinnjet {
 
@@ -28,6 +35,7 @@ struct LevenbergMarquardt {
   double tolerance = 0;  ///< stops when the gradient's norm is at most this
   Space space = Space::smaller;
   std::size_t memory = 0;  ///< the bytes that it may use; 0 is half of the backend's
+  int corrections = 24;    ///< the most for a step, where it solves with JᵀJ
 
   static constexpr const char* name = "Levenberg-Marquardt";
 
@@ -65,6 +73,9 @@ class GaussNewton final : public Stepper {
   PINNJET_COLD void visit(const StateVisitor& visitor) override {
     visitor.scalar("damping", damping_);
     require_non_negative("the saved damping", damping_);
+    // A run that was saved without corrections goes on without them.
+    if (visitor.loading() && !visitor.has("corrections", "chord")) settings_.corrections = 0;
+    if (!visitor.loading() && settings_.corrections > 0) visitor.expect("corrections", "chord");
   }
 
  private:
@@ -75,6 +86,7 @@ class GaussNewton final : public Stepper {
     require(settings_.damping <= 1, "LevenbergMarquardt: damping is ", settings_.damping,
             "; it must be at most 1");
     require_non_negative("LevenbergMarquardt: tolerance", settings_.tolerance);
+    require_at_least("LevenbergMarquardt: corrections", settings_.corrections, 0);
     require(settings_.space != Space::residuals || ranks().size == 1,
             "LevenbergMarquardt: under MPI the space must be that of the parameters");
     const bool fewer = ranks().size == 1 && jacobian_.entries() < jacobian_.parameters();
@@ -155,6 +167,34 @@ class GaussNewton final : public Stepper {
     return gentle;
   }
 
+  /// The loss after minus `step`, whose residuals it leaves in `ahead_`.
+  double look_ahead(const Vector& step) {
+    jacobian_.residuals(moved(-1, step), ahead_.data());
+    double sum = r_.dot(ahead_.data(), ahead_.data());
+    if (ranks().size > 1) transport.sum(std::span(&sum, 1));
+    return sum;
+  }
+
+  /// Improves `step_` for as long as the loss falls by some percent.
+  void correct() {
+    Anderson anderson;
+    double best = look_ahead(step_);
+    for (int k = 0; k < settings_.corrections; ++k) {
+      jacobian_.transpose_times(f_.point(), ahead_.data(), bend_.data());
+      p_.combine(1, bend_.data(), -damping_, step_.data(), bend_.data());
+      cholesky_.solve(bend_.data());
+      std::vector<double> change = to_host(backend_, bend_.data(), p_.size);
+      p_.combine(1, step_.data(), 1, bend_.data(), bend_.data());
+      const std::vector<double> mixed =
+          anderson.next(to_host(backend_, bend_.data(), p_.size), std::move(change));
+      backend_.upload(bend_.data(), mixed.data(), p_.size);
+      const double loss = look_ahead(bend_);
+      if (!is_finite(loss) || loss >= best) return;
+      std::swap(step_, bend_);
+      if (std::exchange(best, loss) < least_gain * loss) return;
+    }
+  }
+
   /// Raises the damping until a step lowers the loss, and says whether one did.
   bool advance() {
     damping_ =
@@ -162,6 +202,7 @@ class GaussNewton final : public Stepper {
     const double first = damping_;
     for (double raise = 2; is_finite(damping_) && damping_ < 1e6 * trace_; raise *= 2) {
       if (cholesky_.factor(gram_.block(), damping_) && propose()) {
+        if (settings_.corrections > 0 && !in_residuals_) correct();
         if (const double loss = loss_at(moved(-1, step_)); loss < loss_) {
           backend_.copy(f_.point(), trial_.data(), f_.size());
           loss_ = loss;
@@ -179,6 +220,7 @@ class GaussNewton final : public Stepper {
 
   static constexpr double probe = 0.5;  // of the step, for the second difference
   static constexpr double most_bend = 0.75;
+  static constexpr double least_gain = 1.02;  // of a correction that earns another
   static constexpr double lower = 3;
   static constexpr double least_damping = 1e-17;
 

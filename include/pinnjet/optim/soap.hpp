@@ -35,6 +35,8 @@ namespace baselines::detail {
 template <class Array>
 class SoapRule {
  public:
+  static constexpr bool is_independent = true;  // of the other blocks' rules
+
   SoapRule(const Soap& settings, const ParameterBlock& block, const Array& x)
       : s_(settings), adam_(settings, block, x), frame_(block, x, s_.widest), turned_(x.zeros()) {}
 

@@ -106,7 +106,7 @@ void linearise(const R& residual, const Batch& batch) {
         residual(Context<double, S, Unknowns>(batch.table, p, batch.rows, unknowns, batch.record),
                  one_or_many(u));
     for (int e = 0; e < Kernel::equations; ++e) {
-      const S r = Kernel::as_number(item(result, e));
+      const S r = number_of<S, typename Kernel::P>(item(result, e));
       batch.residuals[e * count + p] = value(r);
       for (int i = 0; i < seeds; ++i)
         batch.slopes[(e * seeds + i) * count + p] = r.component(1 + i);

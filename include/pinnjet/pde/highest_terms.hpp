@@ -66,7 +66,7 @@ PINNJET_INLINE bool are_as_declared(const Operands<T>& on, const Jet<T, PlainOf<
   const auto projected = unpack<Q>(on.mixing, stored, true);
   PINNJET_UNROLL
   for (int i = 0; i < count; ++i) size += std::abs(stored[stored_size<Q> - count + i]);
-  bool within = true;
+  int outside = 0;
   PINNJET_UNROLL
   for (int c = 0; c < Q::size; ++c) {
     if (place_of<PlainOf<Q>>(c) < stored_size<Q> - count) continue;
@@ -74,9 +74,9 @@ PINNJET_INLINE bool are_as_declared(const Operands<T>& on, const Jet<T, PlainOf<
     PINNJET_UNROLL
     for (int i = 0; i < count; ++i) length += std::abs(on.mixing[i * Q::size + c]);
     const T allowed = T(sizeof(T) == 4 ? 1e-5 : 1e-12) * size * length + T(1e-30);
-    within = within && !(std::abs(slopes.component(c) - projected.component(c)) > allowed);
+    outside |= int{std::abs(slopes.component(c) - projected.component(c)) > allowed};
   }
-  return within;
+  return outside == 0;
 }
 
 }  // namespace pinnjet::detail

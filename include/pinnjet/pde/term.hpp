@@ -1,12 +1,15 @@
 // A term of the loss: a name, a sampler, a residual and a weight.
 #pragma once
 
-#include <pinnjet/geometry/sampler.hpp>
+#include <pinnjet/geometry/product.hpp>
 #include <pinnjet/pde/field.hpp>
 #include <pinnjet/pde/residual.hpp>
+#include <pinnjet/pde/table/directions.hpp>
+#include <pinnjet/pde/table/nodes.hpp>
 #include <pinnjet/pde/unknown.hpp>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -45,6 +48,19 @@ struct TermSpec {
   bool is_observed = false;       // its residuals are errors of measurement
   bool has_varying_data = false;  // whether the target or a column may differ between points
   Matrix noise{};                 // a row for each point, and one column or one for each residual
+  std::optional<Integration> integration{};  // inside its residual
+  std::optional<DirectionSpec> directions{};
+
+  bool integrates() const {
+    return reduction == Reduction::energy || reduction == Reduction::integral;
+  }
+
+  /// For fixed directions, the product of two estimates has no least value.
+  void require_exact() const {
+    if (!directions) return;
+    fail(who(), " has random directions, so it takes only train with a stochastic optimiser, such ",
+         "as Adam or Soap; or use FullLaplacian");
+  }
 
   std::string who() const { return "term '" + name + "'"; }
 };

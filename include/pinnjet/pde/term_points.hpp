@@ -1,12 +1,13 @@
-// A term's points on the host: drawing them, and making the table that its tiles are cut from.
+// A term's points on the host: drawing them, and choosing those of a step.
 //
 // A draw depends only on the seed, the term's name and the step. Every rank therefore makes the
-// same one, and there is no generator to save.
+// same one, and there is no generator to save. Of a product only the sets are kept, since its
+// points may be many, and hold the sensors of each function again and again.
 #pragma once
 
 #include <pinnjet/core/random.hpp>
 #include <pinnjet/core/state.hpp>
-#include <pinnjet/pde/term.hpp>
+#include <pinnjet/pde/table/term_table.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +24,7 @@ inline Index validation_size(const TermSpec& spec) {
 
 class TermPoints {
  public:
-  enum Purpose : std::uint64_t { drawing, shuffling, validating, adapting, choosing };
+  enum Purpose : std::uint64_t { drawing, shuffling, validating, adapting, choosing, directing };
 
   PINNJET_ONCE TermPoints(TermSpec spec, std::uint64_t seed, bool in_float)
       : spec_(std::move(spec)), seed_(seed), in_float_(in_float) {
@@ -32,18 +33,29 @@ class TermPoints {
   }
 
   const TermSpec& spec() const { return spec_; }
-  const Points& points() const { return points_; }
+  const Points& points() const {
+    if (points_.size() == 0) points_ = product().expand(sets_, product().dimension());
+    return points_;
+  }
+
+  /// Empty unless the points are a whole product.
+  const geo::Sets& sets() const { return sets_; }
+  const geo::SetProduct& product() const { return *plan_of(spec_.sampler).product; }
+
   const TileRows& rows() const { return rows_; }
   const Vector& factors() const { return factors_; }
   bool has_factors() const { return factors_.size() > 0; }
 
   /// How many points a step uses.
-  Index active_size() const { return spec_.batch > 0 ? spec_.batch : points_.size(); }
+  Index active_size() const { return spec_.batch > 0 ? spec_.batch : size(); }
 
   /// What the sum over `count` points is multiplied by.
   double scale(Index count) const {
-    const bool integrate = spec_.reduction != Reduction::squares && spec_.sampler.has_region();
-    return (integrate ? spec_.sampler.measure() : 1) / static_cast<double>(count);
+    const Sampler& sampler = spec_.sampler;
+    double measure = 1;
+    if (spec_.integrates() && sampler.has_region()) measure = sampler.measure();
+    if (spec_.integrates() && plan_of(sampler).product) measure = product().measure();
+    return measure / static_cast<double>(count);
   }
 
   TermScalars scalars() const {
@@ -64,6 +76,9 @@ class TermPoints {
     require(record[bad_highest] == 0, who,
             " depends on its highest partials in another way than "
             "through highest_terms(u); correct that member or remove it");
+    require(
+        record[bad_estimate] == 0, who,
+        " is not linear in its RandomLaplacian, so its loss would be biased; use FullLaplacian");
   }
 
   Random random(Purpose purpose, Index step) const {
@@ -91,10 +106,12 @@ class TermPoints {
         every > 0 && ((step > 0 && step % every == 0) || step / every != step_ / every);
     if (redraw) draw(step - step % every);
     step_ = step;
-    return redraw || spec_.batch > 0;
+    return redraw || spec_.batch > 0 || spec_.directions.has_value();
   }
 
   PINNJET_ONCE void replace(const Points& points) {
+    require(sets_.empty(), spec_.who(),
+            " is on a product of sets, whose points cannot be replaced; use resampled()");
     const Points checked = Sampler(points).points();
     require(checked.size() == points_.size(), spec_.who(), " has ", points_.size(),
             " points; they cannot be replaced by ", checked.size());
@@ -103,31 +120,47 @@ class TermPoints {
 
   /// Factors on the points' weights, until the points change.
   void set_factors(const Vector& factors) {
-    require(factors.size() == points_.size(), spec_.who(), " has ", points_.size(),
-            " points but there are ", factors.size(), " weights");
+    require(factors.size() == size(), spec_.who(), " has ", size(), " points but there are ",
+            factors.size(), " weights");
     for (const double w : factors) require_non_negative("a point's weight", w);
     factors_ = factors;
   }
 
   /// The rows of the step in hand, in the layout of `rows()`.
   Matrix active_table() {
-    const Index size = active_size();
-    const Index batches = points_.size() / size;
-    if (spec_.batch > 0 && step_ / batches != epoch_) {
-      epoch_ = step_ / batches;
-      order_ = random(shuffling, epoch_).permutation(points_.size());
+    TileRows rows;
+    if (!sets_.empty()) return product_table(product().dimension(), rows);
+    const Index count = active_size(), batches = size() / count;
+    std::vector<Index> chosen;
+    if (spec_.batch > 0) {
+      if (std::exchange(epoch_, step_ / batches) != step_ / batches)
+        order_ = random(shuffling, epoch_).permutation(size());
+      const auto first = order_.begin() + step_ % batches * count;
+      chosen.assign(first, first + count);
     }
-    Matrix table(size, table_.cols());
-    for (Index i = 0; i < size; ++i) {
-      const Index row = spec_.batch > 0 ? order_[step_ % batches * size + i] : i;
-      for (Index j = 0; j < table.cols(); ++j) table(i, j) = table_(row, j);
-      if (has_factors()) table(i, rows_.weight()) *= factors_[row];
+    Matrix table = chosen.empty() ? table_ : rows_at(chosen);
+    for (Index i = 0; i < count && has_factors(); ++i)
+      table(i, rows_.weight()) *= factors_[chosen.empty() ? i : chosen[i]];
+    if (spec_.directions) {
+      Random generator = random(directing, step_);
+      const Matrix drawn = directions_of(*spec_.directions, points_, chosen, generator);
+      std::copy_n(drawn.data(), drawn.size(), &table(0, rows_.first_extra()));
     }
+    return table;
+  }
+
+  /// The same for a product, with only its first coordinates.
+  Matrix product_table(int dimension, TileRows& rows) const {
+    Matrix table = tabulate(spec_, product().expand(sets_, dimension), training(), rows);
+    apply_quadrature(table);
+    for (Index i = 0; i < factors_.size(); ++i) table(i, rows.weight()) *= factors_[i];
     return table;
   }
 
   /// At most `count` rows of the table of all points, evenly spaced.
   PINNJET_ONCE Matrix thinned_table(Index count) const {
+    TileRows rows;
+    if (!sets_.empty()) return tabulate(spec_, thinned_product(count), training(), rows);
     Matrix table(std::min(count, table_.rows()), table_.cols());
     for (Index j = 0; j < table.cols(); ++j) {
       for (Index i = 0; i < table.rows(); ++i)
@@ -138,8 +171,10 @@ class TermPoints {
 
   /// The table for other points than the term's own.
   PINNJET_ONCE Matrix table_for(const Points& points) const {
+    require_dimension(points);
     TileRows rows;
-    Matrix table = tabulate(points, rows);
+    Matrix table = tabulate(spec_, points,
+                            {in_float_, Substitution::cosine, random(validating, step_ + 3)}, rows);
     require_same_layout(rows);
     return table;
   }
@@ -154,12 +189,12 @@ class TermPoints {
               " was saved with other points, targets or weights; to start a changed problem from "
               "the saved network, load that alone");
     }
-    Points points = points_;
-    Vector factors = has_factors() ? factors_ : Vector::Ones(points_.size());
+    Points points = sets_.empty() ? points_ : Points();
+    Vector factors = has_factors() ? factors_ : Vector::Ones(size());
     bool weighted = has_factors();
     bool as_drawn = as_drawn_;
     visitor.scalar("as_drawn", as_drawn);
-    if (as_drawn && !spec_.sampler.is_random()) {
+    if (sets_.empty() && as_drawn && !spec_.sampler.is_random()) {
       points = spec_.sampler.points();
     } else {
       visit_matrix(visitor, "coordinates", points.coordinates);
@@ -172,13 +207,46 @@ class TermPoints {
     require_at_least("the saved step", step_, 0);
     if (!visitor.loading()) return;
     epoch_ = -1;
-    adopt(points, weighted ? factors : Vector(), as_drawn);
+    if (sets_.empty()) return adopt(points, weighted ? factors : Vector(), as_drawn);
+    draw(spec_.redraw_every > 0 ? step_ - step_ % spec_.redraw_every : 0);
+    if (weighted) factors_ = factors;
   }
 
  private:
+  /// Of a product, its signature has this many points.
+  static constexpr Index signed_points = 4096;
+
+  Index size() const { return spec_.sampler.size(); }
+  Tabulation training() const { return {in_float_, Substitution::cubic, random(directing, step_)}; }
+
+  /// A wide table is read from its transpose, where a point's entries share their cache lines.
+  Matrix rows_at(const std::vector<Index>& chosen) {
+    constexpr Index line = 8;
+    const Index count = std::ssize(chosen), columns = table_.cols();
+    if (columns > line && by_point_.size() == 0) by_point_ = transposed(table_);
+    Matrix table(count, columns);
+    for (Index first = 0; first < columns; first += line) {
+      const Index end = std::min(first + line, columns);
+      for (Index i = 0; i < count; ++i) {
+        for (Index j = first; j < end; ++j)
+          table(i, j) = columns > line ? by_point_(j, chosen[i]) : table_(chosen[i], j);
+      }
+    }
+    return table;
+  }
+
+  /// At random, since an even step could meet only a few points of the first set.
+  PINNJET_ONCE Points thinned_product(Index count) const {
+    std::vector<Index> rows(count < size() ? count : 0);
+    Random generator = random(choosing, 0);
+    for (Index& row : rows) row = generator.below(size());
+    return product().expand(sets_, product().dimension(), rows);
+  }
+
   /// Pairs of a mean and a root mean square: of each column of the first table, and of each
   /// setting. Unlike a hash, they forgive another machine's rounding.
   PINNJET_ONCE void sign() {
+    if (!sets_.empty()) table_ = tabulate(spec_, thinned_product(signed_points), training(), rows_);
     const auto count = static_cast<double>(table_.rows());
     for (Index j = 0; j < table_.cols(); ++j) {
       double sum = 0;
@@ -203,22 +271,36 @@ class TermPoints {
 
   void draw(Index step) {
     Random generator = random(drawing, step);
-    adopt(spec_.sampler.draw(generator), {}, true);
+    if (!plan_of(spec_.sampler).product || spec_.batch > 0)
+      return adopt(spec_.sampler.draw(generator), {}, true);
+    sets_ = product().draw(generator);
+    points_ = {};
+    factors_ = {};
   }
 
-  PINNJET_ONCE void adopt(const Points& points, const Vector& factors, bool as_drawn) {
+  PINNJET_ONCE void adopt(Points points, const Vector& factors, bool as_drawn) {
+    require_dimension(points);
     TileRows rows;
-    Matrix table = tabulate(points, rows);
+    Matrix table = tabulate(spec_, points, training(), rows);
     if (table_.size() > 0) require_same_layout(rows);
-    if (as_drawn && spec_.reduction != Reduction::squares) {
-      const Vector rule = spec_.sampler.quadrature();
-      for (Index i = 0; i < rule.size(); ++i) table(i, rows.weight()) *= rule[i];
-    }
-    points_ = points;
+    if (as_drawn) apply_quadrature(table);
+    points_ = std::move(points);
     factors_ = factors;
     as_drawn_ = as_drawn;
     rows_ = rows;
     table_.swap(table);
+    by_point_ = {};
+  }
+
+  void apply_quadrature(Matrix& table) const {
+    if (!spec_.integrates()) return;
+    const Vector rule = spec_.sampler.quadrature();
+    for (Index i = 0; i < rule.size(); ++i) table(i, table.cols() - 1) *= rule[i];
+  }
+
+  void require_dimension(const Points& points) const {
+    require(points.dimension() == spec_.sampler.dimension(), spec_.who(), " has ",
+            spec_.sampler.dimension(), " coordinates but these points have ", points.dimension());
   }
 
   PINNJET_ONCE void require_same_layout(const TileRows& rows) const {
@@ -229,53 +311,15 @@ class TermPoints {
             rows.dimension, ", ", rows.normals, " and ", rows.data);
   }
 
-  PINNJET_ONCE Matrix tabulate(const Points& points, TileRows& rows) const {
-    Matrix table(points.size(), 0);
-    const auto append = [&](const Matrix& columns, const char* what) {
-      if (columns.size() == 0) return;
-      require(columns.rows() == points.size(), spec_.who(), ": there are ", points.size(),
-              " points but ", columns.rows(), " rows of ", what);
-      const std::string entry = spec_.who() + ": " + what;
-      in_float_ ? require_representable<float>(columns, entry)
-                : require_representable<double>(columns, entry);
-      append_columns(table, columns);
-    };
-    rows = {points.dimension(), static_cast<int>(points.normals.cols()), 0,
-            spec_.partner.empty() ? 1 : 2};
-    require(rows.dimension == spec_.sampler.dimension(), spec_.who(), " has ",
-            spec_.sampler.dimension(), " coordinates but these points have ", rows.dimension);
-    append(points.coordinates, "coordinate");
-    if (rows.members == 2) {
-      Matrix shifted = points.coordinates;
-      for (int j = 0; j < rows.dimension; ++j) {
-        for (Index i = 0; i < points.size(); ++i) shifted(i, j) += spec_.partner[j];
-      }
-      append(shifted, "shifted coordinate");
-    }
-    append(points.normals, "normal component");
-    if (spec_.target) append(spec_.target(points), "target");
-    append(points.data, "data column");
-    for (const TermSpec::Source& source : spec_.data) append(source(points), "data column");
-    rows.data = static_cast<int>(table.cols()) - rows.first_data();
-
-    append(
-        spec_.point_weights ? spec_.point_weights(points) : Matrix(Matrix::Ones(points.size(), 1)),
-        "weight");
-    for (Index i = 0; i < points.size(); ++i) {
-      require(table(i, rows.weight()) >= 0, spec_.who(), ": the weight of point ", i, " is ",
-              table(i, rows.weight()), "; it must not be negative");
-    }
-    return table;
-  }
-
   TermSpec spec_;
   std::uint64_t seed_;
   bool in_float_;
-  Points points_;
+  geo::Sets sets_;
+  mutable Points points_;  // of a product, made when they are asked for
   Vector factors_;
   bool as_drawn_ = true;  // and so covered by the sampler's quadrature rule
   TileRows rows_;
-  Matrix table_;
+  Matrix table_, by_point_;
   std::vector<double> signature_;
   Index step_ = 0;
   Index epoch_ = -1;

@@ -34,9 +34,9 @@ class Costs {
     double points = 0, rows = 0;
     for (int k = 0; k < loss.sampled_terms(); ++k) {
       const TermSpec& spec = variations.spec(k);
-      const TermCost& term =
-          terms_.emplace_back(TermCost{&spec, loss.points(k).rows().normals > 0,
-                                       jacobian.equations(k), loss.program(k).components});
+      const TermCost& term = terms_.emplace_back(TermCost{
+          &spec, loss.points(k).rows().normals > 0, jacobian.equations(k),
+          loss.program(k).components * (spec.integration ? 1 + spec.integration->nodes : 1)});
       const auto count = static_cast<double>(loss.points(k).points().size());
       points += count * term.work();
       rows += term.is_squared() ? count * static_cast<double>(term.equations) * term.work() : 0;
@@ -101,14 +101,14 @@ class Costs {
   PINNJET_ONCE double validation() const {
     double sum = 0;
     for (const TermCost& term : terms_) {
-      if (term.spec->sampler.has_region()) sum += evaluation(term, validation_size(*term.spec));
+      if (term.spec->sampler.has_others()) sum += evaluation(term, validation_size(*term.spec));
     }
     return sum;
   }
 
   /// Of Levenberg–Marquardt, which tries 1.5 dampings on average. It evaluates the loss some twelve
-  /// times, if a gradient counts as three. For JJᵀ it makes each panel of J again for each later
-  /// one.
+  /// times, if a gradient counts as three, and for its corrections twice as often again. For JJᵀ it
+  /// makes each panel of J again for each later one.
   PINNJET_ONCE double step(Index most) const {
     constexpr double panel = 1024;
     const double rows = residuals_per_parameter(most) * parameters_;
@@ -117,8 +117,8 @@ class Costs {
     const bool kernel = rows < parameters_ && ranks().size == 1;
     const double order = kernel ? rows : parameters_;
     const double jacobians = (kernel ? std::max(1.0, (1 + rows / panel) / 2) : 1) + (unknowns_ > 0);
-    return 12 * pass(most) + jacobians * jacobian + products(rows * parameters_ * order) +
-           1.5 * factorisation(order);
+    return (kernel ? 12 : 36) * pass(most) + jacobians * jacobian +
+           products(rows * parameters_ * order) + 1.5 * factorisation(order);
   }
 
   /// Of an `Examination`.
@@ -130,7 +130,7 @@ class Costs {
       if (is_reading(*term.spec)) {
         readings += evaluation(term, points);
       } else if (term.is_squared()) {
-        const Index pool = term.spec->sampler.has_region() ? pool_size(term.is_boundary) : points;
+        const Index pool = term.spec->sampler.has_others() ? pool_size(term.is_boundary) : points;
         sum += 2 * evaluation(term, pool);
         points = sample_size(pool, term.is_boundary,
                              density * static_cast<Index>(parameters_) / term.equations);

@@ -24,6 +24,7 @@ class ProblemShape {
   bool has_energy = false;
   bool has_integral = false;
   bool has_readings = false;
+  bool has_inner_integral = false;
   std::vector<bool> reads_values_alone;  // for each term
   std::vector<Index> readings;           // of each output
   int equations = 0;                     // inside a region
@@ -51,7 +52,7 @@ class ProblemShape {
   /// Whether `solve_adaptive` would use its boxes. They need an equation on a shape for each
   /// output, and all other terms within those shapes.
   bool suits_boxes() const {
-    bool suits = dimension() <= 3 && !has_energy && !has_loose_equation_ &&
+    bool suits = dimension() <= 3 && !has_energy && !has_inner_integral && !has_loose_equation_ &&
                  std::find(has_shape_.begin(), has_shape_.end(), false) == has_shape_.end();
     for (int axis = 0; suits && axis < dimension(); ++axis) {
       const double margin = reach_beyond_shapes * (max(axis) - min(axis));
@@ -61,8 +62,12 @@ class ProblemShape {
     return suits;
   }
 
+  /// Whether there are more coordinates than space and time have, such as a problem's parameters.
+  bool has_many_axes() const { return dimension() > 4; }
+
   /// Deep and narrow, since a step's cost grows with the square of the number of parameters.
   std::vector<int> widths() const {
+    if (has_many_axes()) return widths_for_many_axes();
     const int width = std::min(10 + 2 * (dimension() + outputs), 32);
     std::vector<int> all(dimension() == 1 ? 4 : 6, width);
     all.front() = dimension();
@@ -70,7 +75,23 @@ class ProblemShape {
     return all;
   }
 
+  /// Points cannot fill many axes, so a network would fit each of a few and miss all between them.
+  Index fewest_points() const { return has_many_axes() ? 2048 : 0; }
+
  private:
+  /// A first layer that can tell all axes apart, as far as its share of the parameters allows, and
+  /// then as many narrow ones as the rest pay for.
+  std::vector<int> widths_for_many_axes() const {
+    constexpr int in_all = 1000, of_first_layer = 900, per_axis = 4, fewest_units = 4;
+    const int narrow = std::min(10 + 2 * outputs, 32), d = dimension();
+    const int first = std::max(fewest_units, std::min(per_axis * d, of_first_layer / (d + 1)));
+    std::vector<int> all{d, first, narrow};
+    for (int used = first * (d + 1 + narrow); used < in_all; used += narrow * (narrow + 1))
+      all.push_back(narrow);
+    all.push_back(outputs);
+    return all;
+  }
+
   template <class R, int Unknowns, int Members>
   void count(const Term<R, Unknowns, Members>& term) {
     const TermSpec& spec = term.spec();
@@ -109,6 +130,8 @@ class ProblemShape {
     has_energy = has_energy || spec.reduction == Reduction::energy;
     has_integral = has_integral || spec.reduction == Reduction::integral;
     has_readings = has_readings || spec.is_observed;
+    has_inner_integral = has_inner_integral || spec.integration;
+    spec.require_exact();
     const Matrix at = spec.sampler.points().coordinates;
     if (lower_.empty()) {
       lower_.assign(at.cols(), std::numeric_limits<double>::max());

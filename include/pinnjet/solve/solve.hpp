@@ -106,13 +106,16 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   loss.adapts_units = has_unknowns;
   std::optional<SecondFit<B>> second;
   if (shape.has_energy) second.emplace(network(options.seed + 1), variations, budget, costs);
+  Trail<B> trail(net);
+  const bool has_trail = shape.has_many_axes() && !shape.has_readings && !has_unknowns && !second;
+  if (has_trail) hooks.insert(hooks.begin(), own_hook_for(trail));
   const auto verdict = [&](const Training& training, double alarm) {
     if (second) return second->compare(net, training);
     variations.smoothness_noise = smoothness_noise(loss);
     constexpr double optimism = 0.75;  // a cost may be too high, and a late attempt is abandoned
-    return examine(net, variations, options.seed, alarm, [&](Index density) {
-      return budget.affords(optimism * costs.verdict(batch, density));
-    });
+    return examine(
+        net, variations, options.seed, alarm, has_trail ? &trail : nullptr,
+        [&](Index density) { return budget.affords(optimism * costs.verdict(batch, density)); });
   };
   const auto upgrade = [&](const State& saved) {
     State state = net.upgraded(saved);
@@ -120,12 +123,14 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
     return state;
   };
   std::vector<std::string> remedies{"more points"};
+  if (shape.has_inner_integral) remedies.emplace_back("more nodes in the integral");
   if (shape.has_energy) remedies.emplace_back("higher weights on the conditions");
   const bool suits_boxes = !call.is_fallback && shape.suits_boxes();
   if (suits_boxes) remedies.emplace_back("solve_adaptive");
   Referee<B> referee(loss.unknowns(), verdict, upgrade, budget, options.tolerance, remedies);
   referee.review = [&]([[maybe_unused]] Report& report, std::string warning) {
     if constexpr (std::same_as<B, Cpu>) {
+      if (shape.has_inner_integral) return warning;  // these reviews are of local equations
       const auto predict = [&](const Matrix& at) { return net.predict(at, variations.compute); };
       if (warning.empty()) {
         warning = review_troughs(variations.equations, loss, predict,
@@ -161,10 +166,19 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
 }
 
 template <Backend B, class... Terms, class... Callbacks>
-Solution<B> fit(Problem<Terms...>& problem, UnknownSet& unknowns, const SolveCall& call,
+Solution<B> fit(Problem<Terms...>& given, UnknownSet& unknowns, const SolveCall& call,
                 Callbacks&... callbacks) {
   const SolveOptions& options = call.options;
-  const ProblemShape shape(problem);
+  const ProblemShape shape(given);
+  const auto with_enough_points = [&]<class T>(const T& term) {
+    TermSpec spec = term.spec();
+    enlarge(spec, shape.fewest_points());
+    return T(std::move(spec), term.residual());
+  };
+  auto problem = std::apply(
+      [&](const Terms&... term) { return Problem<Terms...>(with_enough_points(term)...); },
+      given.terms());
+  unknowns_of(problem) = unknowns_of(given);
   Compute silent = options.compute;  // the main run alone warns of threads
   silent.threads = thread_count(silent.threads);
   Variations<B> variations(problem, unknowns, silent);

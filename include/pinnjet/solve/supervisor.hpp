@@ -41,7 +41,7 @@ class Supervisor {
  private:
   /// Fresh points for a first look at a term.
   static constexpr Index glance_size = 2000;
-  static constexpr Index period = 25;  // steps between looks, which cost a few steps each
+  static constexpr Index period = 10;  // steps between looks, which cost about a step each
   static constexpr double far_below = 1e-3, rounding = 1e-12, overfitted = 4;
 
   static bool ends_period(Index step) { return step > 0 && step % period == 0; }

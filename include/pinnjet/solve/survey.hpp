@@ -19,7 +19,7 @@ namespace pinnjet::detail {
 /// Other points of a term's region. There are none if the term has fixed points, or a target that
 /// is known only at its own; the loop warns of that.
 PINNJET_COLD inline std::optional<Points> other_points(const TermPoints& term, Index count) {
-  if (!term.spec().sampler.has_region()) return {};
+  if (!term.spec().sampler.has_others()) return {};
   Random random = term.random(TermPoints::validating, 1);
   try {
     Points points = term.spec().sampler.fresh(random, count);
@@ -110,6 +110,7 @@ class Survey {
   std::unique_ptr<Variation<B>> judged;
   int equations = 0;
   std::string furthest;  ///< the equation that is the furthest from being met
+  Matrix even_points;    ///< some of the terms' own, where those of `judged` crowd at changes
 
   /// A term of `judged` has about `density` residuals for each parameter; a boundary has fewer.
   PINNJET_COLD Survey(const InUnits<B>& net, const Variations<B>& variations, std::uint64_t seed,
@@ -117,6 +118,7 @@ class Survey {
     const auto unchanged = [](int /*k*/, TermSpec& /*spec*/) {};
     const auto given = variations.make(net, seed, unchanged);
     Loss<double, B>& loss = *given->loss;
+    even_points = points_of(loss, pool_size(true), true);
     for (int k = 0; k < loss.sampled_terms(); ++k)
       measure(*given, k, density, variations.features.empty() ? Points() : variations.features[k]);
     const auto resample = [this](int k, TermSpec& spec) {

@@ -138,7 +138,9 @@ PINNJET_COLD inline void thin(TermSpec& spec, Index count, std::uint64_t seed) {
   const Index size = spec.sampler.size();
   if (size <= count) return;
   geo::Plan plan{.region = region_of(spec.sampler), .count = count};
-  if (spec.sampler.is_random()) {
+  if (const auto& distribution = plan_of(spec.sampler).distribution) {
+    plan = geo::distribution_plan(spec.sampler.dimension(), count, distribution);
+  } else if (spec.sampler.is_random() && spec.sampler.has_region()) {
     plan.design = geo::independent_points;
   } else {
     Random random(seed);
@@ -150,6 +152,14 @@ PINNJET_COLD inline void thin(TermSpec& spec, Index count, std::uint64_t seed) {
     plan.fixed = spec.sampler.points().select(rows);
     if (spec.noise.size() > 0) spec.noise = Points(spec.noise).select(rows).coordinates;
   }
+  spec.sampler = Sampler(std::move(plan));
+}
+
+/// Gives a term that draws its points at random at least `count` of them.
+PINNJET_COLD inline void enlarge(TermSpec& spec, Index count) {
+  if (spec.sampler.size() >= count || plan_of(spec.sampler).design == nullptr) return;
+  geo::Plan plan = plan_of(spec.sampler);
+  plan.count = count;
   spec.sampler = Sampler(std::move(plan));
 }
 

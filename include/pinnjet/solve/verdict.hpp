@@ -14,6 +14,7 @@
 #include <pinnjet/pde/conditions.hpp>
 #include <pinnjet/solve/statistics.hpp>
 #include <pinnjet/solve/survey.hpp>
+#include <pinnjet/solve/trail.hpp>
 #include <pinnjet/train/train.hpp>
 
 #include <algorithm>
@@ -59,7 +60,7 @@ class Examination {
                            std::uint64_t seed, Index density)
       : net_(net), variations_(variations), seed_(seed), survey_(net, variations, seed, density) {}
 
-  PINNJET_COLD Verdict verdict(double alarm) {
+  PINNJET_COLD Verdict verdict(double alarm, const Trail<B>* trail) {
     if (!survey_.judged) return {.doubt = survey_.furthest + " is not finite on fresh points"};
     Jacobian<double, B>& jacobian = jacobian_.emplace(loss());
     const Index size = loss().size();
@@ -79,6 +80,13 @@ class Examination {
       if (is_finite(worst.size()) && (!is_finite(reach.size()) || reach.size() > worst.size())) {
         worst = reach;
         output = j;
+      }
+    }
+    if (trail != nullptr && !worst.free && is_finite(worst.size()) && worst.slack > alarm) {
+      if (const auto sharper =
+              trail->estimate(*survey_.judged, survey_.even_points, variations_.compute)) {
+        worst.slack = std::clamp(*sharper, worst.slack / most_sharpening, worst.slack);
+        alarm = Verdict::alarm;
       }
     }
     Verdict verdict{.noise = statistics_->noise()};
@@ -216,6 +224,8 @@ class Examination {
   static constexpr Index domain_points = 256;
   static constexpr int rounds = 8;         // of the power method, whose value need only be rough
   static constexpr double settled = 0.01;  // a χ² left to gain: a tenth of a standard error
+  /// A trail cannot show an error that never moved, so the bound keeps some say.
+  static constexpr double most_sharpening = 300;
   static constexpr double mostly = 0.9, looseness = 0.1;
   static constexpr double near_zero = 1e-3;  // of its unit, an unknown has no size of its own
   static constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -233,12 +243,13 @@ class Examination {
 /// More are used where that may be the cause of a doubt, if there is time for that density.
 template <Backend B, std::predicate<Index> Affords>
 PINNJET_COLD Verdict examine(const InUnits<B>& net, const Variations<B>& variations,
-                             std::uint64_t seed, double alarm, Affords affords) {
+                             std::uint64_t seed, double alarm, const Trail<B>* trail,
+                             Affords affords) {
   Verdict verdict = Verdict::too_late();
   try {
     for (const Index density : {Index{1}, dense_survey}) {
       if (!affords(density)) break;
-      verdict = Examination<B>(net, variations, seed, density).verdict(alarm);
+      verdict = Examination<B>(net, variations, seed, density).verdict(alarm, trail);
       if (verdict.doubt.empty() || (verdict.curable && verdict.error > 1)) break;
     }
   } catch (const Overdue&) {  // the last verdict stands

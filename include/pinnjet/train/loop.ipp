@@ -278,7 +278,7 @@ class Loop {
     for (int k = 0; k < terms_.sampled_terms(); ++k) {
       const TermPoints& points = terms_.points(k);
       const TermSpec& spec = points.spec();
-      if (!spec.sampler.has_region()) continue;
+      if (!spec.sampler.has_others()) continue;
       TermLoss& term = report_.terms[k];
       Points others;
       try {

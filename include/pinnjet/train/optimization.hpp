@@ -48,7 +48,12 @@ class Optimization final : public Process {
     return stepper_.is_stochastic() ? loss_.steps_in_flight() : 1;
   }
 
-  bool redraw(Index step) override { return loss_.advance(step) && !stepper_.is_stochastic(); }
+  bool redraw(Index step) override {
+    if (stepper_.is_stochastic()) return loss_.advance(step), false;
+    for (int k = 0; k < loss_.sampled_terms(); ++k) loss_.points(k).spec().require_exact();
+    return loss_.advance(step);
+  }
+
   void restart() override { stepper_.restart(); }
   void step() override { stepper_.step(); }
   Outcome poll() override { return stepper_.poll(); }

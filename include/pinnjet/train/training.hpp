@@ -113,7 +113,7 @@ class Training {
   /// Other points of a term's region, which depend on the seed and the step.
   PINNJET_ONCE Points fresh_points(const std::string& term, Index count) const {
     const detail::TermPoints& points = sampled(term);
-    detail::require(points.spec().sampler.has_region(), points.spec().who(),
+    detail::require(points.spec().sampler.has_others(), points.spec().who(),
                     " has fixed points, and no region to draw others from");
     Random random = points.random(detail::TermPoints::adapting, step_);
     return points.spec().sampler.fresh(random, count);

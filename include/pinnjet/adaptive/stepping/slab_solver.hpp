@@ -2,8 +2,9 @@
 // be.
 #pragma once
 
-#include <pinnjet/adaptive/algebra/anderson.hpp>
+#include <pinnjet/adaptive/algebra/vectors.hpp>
 #include <pinnjet/adaptive/stepping/remeshing.hpp>
+#include <pinnjet/optim/anderson.hpp>
 
 #include <algorithm>
 #include <functional>

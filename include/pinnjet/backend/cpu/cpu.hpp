@@ -253,6 +253,17 @@ class Cpu {
     detail::add_outer(out, in, w, scratch);
   }
 
+  template <class T>
+  static void multiply(const Block<T>& a, const Block<T>& b, const Block<T>& c, bool add) {
+    detail::multiply<T>({a.data, a.stride, b.data, b.stride, c.data, c.stride, b.rows, add}, c.rows,
+                        c.columns());
+  }
+
+  template <class T>
+  static void transpose(const Block<T>& from, const Block<T>& to) {
+    detail::transpose(from, to.data, to.stride);
+  }
+
  private:
   template <class T>
   static void apply(const T* matrix, const Block<T>& from, const Block<T>& to, bool add) {

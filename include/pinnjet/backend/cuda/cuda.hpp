@@ -247,6 +247,19 @@ class Cuda {
                        {in.data, in.stride, true}, 1, w, in.rows);
   }
 
+  template <class T>
+  void multiply(const Block<T>& a, const Block<T>& b, const Block<T>& c, bool add) const {
+    blas().multiply<T>(c.rows, c.columns(), b.rows, {a.data, a.stride}, {b.data, b.stride},
+                       add ? 1 : 0, c.data, c.stride);
+  }
+
+  template <class T>
+  void transpose(const Block<T>& from, const Block<T>& to) const {
+    const Block<T> shape{to.data, from.columns(), detail::round_up(from.rows, granule<T>), 1,
+                         to.stride};
+    for_each_pack(shape, detail::gpu::Transpose<T>{from, to});
+  }
+
  private:
   /// A stream works only while its device is current, and a callback may have chosen another.
   void make_current() const { detail::gpu::check(cudaSetDevice(device_), "selecting the device"); }

@@ -115,6 +115,17 @@ struct EntryProduct {
   }
 };
 
+/// Each row of the result is filled up with zeros, as on the CPU.
+template <class T>
+struct Transpose {
+  Block<T> from, to;
+
+  template <class V>
+  PINNJET_HD void run(Index row, Index column) const {
+    *to.at(row, column) = column < from.rows ? *from.at(column, row) : T(0);
+  }
+};
+
 template <class Total>
 struct AddTo {
   const double* part;

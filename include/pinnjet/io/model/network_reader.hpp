@@ -10,6 +10,7 @@
 #include <charconv>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,16 +24,21 @@ class NetworkReader {
     require(code == state.texts.end() || code->second == "built-in", "it holds ",
             text_in(state, "network"), "; ", own_code_remedy);
     const SavedArchitecture saved(state);
-    NetworkReader reader(state);
+    NetworkReader reader(StateVisitor::loading_from(state));
     reader.network(saved.tree, "network");
-    reader.settle_inputs(state);
+    std::optional<int> inputs;
+    if (const auto stated = state.texts.find("inputs"); stated != state.texts.end()) {
+      const std::string& digits = stated->second;
+      std::from_chars(digits.data(), digits.data() + digits.size(), inputs.emplace());
+    }
+    reader.settle_inputs(inputs);
     reader.net_.description = text_in(state, "network");
     reader.net_.is_rounded = saved.is_rounded;
     return std::move(reader.net_);
   }
 
  private:
-  // No tensor vouches for these two sizes, so a damaged file could ask for any amount of memory.
+  // Where no tensor vouches for these sizes, a damaged file could ask for any amount of memory.
   static constexpr int most_tokens = 256, most_inputs = 4096;
 
   /// What the three perceptrons share.
@@ -45,7 +51,7 @@ class NetworkReader {
     int depth() const { return static_cast<int>(widths.size()) - 1; }
   };
 
-  explicit NetworkReader(const State& state) : tensors_(StateVisitor::loading_from(state)) {
+  explicit NetworkReader(StateVisitor tensors) : tensors_(std::move(tensors)) {
     net_.steps.emplace_back();
   }
 
@@ -54,6 +60,7 @@ class NetworkReader {
     if (node.kind == "modified_mlp") return gated(layers(node, prefix, 2));
     if (node.kind == "fourier_mlp") return fourier(node, layers(node, prefix, 2));
     if (node.kind == "pinnsformer") return pinnsformer(node, prefix);
+    if (node.kind == "Separable" || node.kind == "DeepOnet") return sum_of_products(node, prefix);
     std::vector<int> parts;
     while (parts.empty() || parts.size() < node.parts.size())
       parts.push_back(network(part_of(node, parts.size()), text(prefix, ".net", parts.size())));
@@ -164,26 +171,63 @@ class NetworkReader {
     require_shape(prefix + ".head.2.weight", outputs, o.output_width);
     const auto part = std::make_shared<Pinnsformer<>>(inputs, outputs, o);
     part->parameters().visit(tensors_.within(prefix));
-    const ParameterBlock block = net_.parameters().add(prefix, {part->parameters().size()});
-    std::copy_n(part->parameters().values().begin(), block.size(), values_of(block).begin());
     return push({.kind = StoredStep::include,
                  .from = {0},
                  .width = outputs,
-                 .layer = {block, {}},
+                 .layer = {copy_of(prefix, part->parameters()), {}},
                  .part = part});
   }
 
-  /// A file without "inputs" has as many as its parts state, or else as its features use.
-  void settle_inputs(const State& state) {
-    if (const auto stated = state.texts.find("inputs"); stated != state.texts.end()) {
-      const std::string& digits = stated->second;
-      std::from_chars(digits.data(), digits.data() + digits.size(), exact_inputs_.emplace_back());
+  /// Each factor is read as a network of its own.
+  int sum_of_products(const Architecture& node, const std::string& prefix) {
+    const int outputs = count_in(node, 0), count = static_cast<int>(node.numbers.size()) - 1;
+    require_known(count >= 2, node);
+    int products = 0, axes = 0;
+    for (int k = 0; k < count; ++k) {
+      NetworkReader reader(tensors_);
+      const std::string name = text(prefix, ".net", k);
+      reader.network(part_of(node, k), name);
+      reader.settle_inputs(count_in(node, k + 1));
+      const auto factor = std::make_shared<const StoredNetwork>(std::move(reader.net_));
+      const int own = embed(axes_of_factor(0, axes, factor->inputs()).features());
+      const int entries = push({.kind = StoredStep::factor_of_product,
+                                .from = {own},
+                                .width = factor->outputs(),
+                                .layer = {copy_of(name, factor->parameters()), {}},
+                                .stored = factor});
+      products = k == 0 ? entries : pair(StoredStep::multiply, products, entries);
+      axes += factor->inputs();
+      if (k > 0 && node.kind == "DeepOnet" && prefix == "network")
+        net_.own_sensors.push_back(sensors_in(part_of(node, count + k - 1), factor->inputs()));
     }
+    exact_inputs_.push_back(vouched_inputs_ = axes);
+    require_known(width(products) % outputs == 0, node);
+    return push({StoredStep::sum_of_products, {products}, outputs});
+  }
+
+  static Sensors sensors_in(const Architecture& node, Index count) {
+    std::vector<int> axes(part_of(node, 0).numbers.size());
+    for (std::size_t a = 0; a < axes.size(); ++a) axes[a] = count_in(node.parts[0], a, 0);
+    require_known(!axes.empty() && std::ssize(node.numbers) == count * std::ssize(axes), node);
+    return {Matrix::Map(node.numbers.data(), count, std::ssize(axes)), axes};
+  }
+
+  /// One block with all of a part's parameters.
+  ParameterBlock copy_of(const std::string& name, const Parameters<double>& part) {
+    const ParameterBlock block = net_.parameters().add(name, {part.size()});
+    std::copy_n(part.values().begin(), block.size(), values_of(block).begin());
+    return block;
+  }
+
+  /// A file that states no inputs has as many as its parts state, or else as its features use.
+  void settle_inputs(std::optional<int> stated) {
+    if (stated) exact_inputs_.push_back(*stated);
     const int inputs = exact_inputs_.empty() ? axes_ : exact_inputs_[0];
     require(inputs >= axes_ && std::count(exact_inputs_.begin(), exact_inputs_.end(), inputs) ==
                                    std::ssize(exact_inputs_),
             "its parts disagree on the number of coordinates");
-    require(inputs <= most_inputs, "it has ", inputs, " coordinates; the limit is ", most_inputs);
+    require(inputs <= std::max(most_inputs, vouched_inputs_), "it has ", inputs,
+            " coordinates; the limit is ", most_inputs);
     net_.steps[0].width = inputs;
   }
 
@@ -193,6 +237,7 @@ class NetworkReader {
 
   int embed(const std::vector<Feature>& features) {
     include_axes(features);
+    vouched_inputs_ = std::max(vouched_inputs_, static_cast<int>(features.size()));
     return push({StoredStep::embed, {0}, std::ssize(features), 1, features});
   }
 
@@ -248,6 +293,7 @@ class NetworkReader {
   std::map<std::string, Linear> layers_;  // the branches of a Fourier network share theirs
   std::vector<int> exact_inputs_;         // each statement of the number of coordinates
   int axes_ = 0;                          // that the features use
+  int vouched_inputs_ = 0;                // for which the file holds numbers
 };
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA

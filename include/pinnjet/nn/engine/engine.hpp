@@ -51,6 +51,13 @@ struct PointTiles {
   typename B::template Tiles<T> tiles;
 };
 
+/// A first derivative of a first layer's result is a column of its weights times a factor.
+template <class T>
+struct Column {
+  int place, axis;  // of the component in a row, and of the column
+  T factor;
+};
+
 /// What the steps see while one worker handles one tile.
 template <class T>
 struct Frame : Operands<T> {
@@ -80,18 +87,16 @@ class Engine {
   WeightBank<T, B> bank;
 
   std::vector<Buffer<B, Feature>> features;
-  std::vector<Buffer<B, int>> tables;  // of paired products
+  std::vector<Buffer<B, int>> tables;         // of paired products
+  std::vector<Buffer<B, Column<T>>> columns;  // of first layers
 
   explicit Engine(const Compute& compute) : backend(compute) {}
 
   /// Makes room to run `plan` on that many points, and returns the size of its tiles. With 2
   /// `copies` the room is another, which holds the changes too. A size that is given is kept.
   PINNJET_COLD Index reserve(const Plan& plan, Index points, Index copies = 1, Index per_tile = 0) {
-    Footprint pass{copies * plan.rows, plan.components, std::max<Index>(points, 1)};
-    for (const Step& s : plan.steps) {
-      if (s.op == Op::product) pass.largest = std::max(pass.largest, Index{s.in.rows} * s.out.rows);
-    }
-
+    const Footprint pass{copies * plan.rows, plan.components, std::max<Index>(points, 1),
+                         plan.largest};
     if (per_tile == 0) per_tile = backend.template tile_points<T>(pass);
     const Index columns = plan.components * per_tile;
     const Index sizes[] = {copies * plan.rows * B::template stride<T>(columns),
@@ -182,6 +187,13 @@ class Engine {
       case Op::collapsed_pull: {
         const Operands<T> on = f.operands(s);
         return program.kernel(s).launch(&backend, &on);
+      }
+      case Op::first_outer: {
+        Frame<T> on = f;
+        on.in = in;
+        if (summed) on.gradient += s.parameter;
+        if (!summed) on.per_point = f.per_point.slice(s.parameter, 0);
+        return program.kernel(s).launch(&backend, static_cast<const Operands<T>*>(&on));
       }
       case Op::product:
         return backend.multiply(bank[s.table], in, out, s.add);

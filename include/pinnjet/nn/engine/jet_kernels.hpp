@@ -7,24 +7,19 @@
 #include <pinnjet/nn/activation.hpp>
 #include <pinnjet/nn/engine/linear_kernels.hpp>
 #include <pinnjet/nn/engine/operands.hpp>
+#include <pinnjet/nn/engine/seeds.hpp>
 #include <pinnjet/nn/inputs.hpp>
 
 namespace pinnjet::detail {
 
-/// Coordinates as jets. Along the normal, each moves at the rate of its component of the normal.
+/// Coordinates as jets.
 template <class T, class Q>
 struct SeedKernel {
-  using P = PlainOf<Q>;
-  int coordinates, normals;  // their first rows in the tile
+  Seeds<PlainOf<Q>> seeds;
 
   template <class V>
   PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
-    const V x = load<V>(on.tile.at(coordinates + row, point));
-    auto jet = Jet<V, P>::variable(x, static_cast<int>(row));
-    if constexpr (constexpr int c = position<P, D<normal>>; c >= 0) {
-      jet.component(c) = load<V>(on.tile.at(normals + row, point));
-    }
-    on.template set<V, Q>(on.out, row, point, jet);
+    on.template set<V, Q>(on.out, row, point, seeds.template jet<V>(on.tile, row, point));
   }
 };
 
@@ -123,18 +118,69 @@ struct TransformKernel {
   using S = Dual<NumberFor<T, Q>, Outputs>;
   using Seeded = Jet<S, PlainOf<Q>>;
 
+  using Plain = Jet<T, PlainOf<Q>>;
+
   /// The function's `at`. A coordinate that does not exist is NaN.
   struct Coordinates {
+    const TransformKernel& kernel;
     const Operands<T>& on;
     Index point;
 
+    PINNJET_INLINE int dimension() const {
+      return is_unseeded() ? kernel.dimension : static_cast<int>(on.other.rows);
+    }
+
     PINNJET_INLINE Seeded operator[](int axis) const {
-      if (axis < 0 || axis >= on.other.rows) return NAN;
+      if (axis < 0 || axis >= dimension()) return NAN;
+      if (is_unseeded()) return widen(kernel.seeds.template jet<T>(on.tile, axis, point));
       return on.template jet<T, Q, S>(on.other, axis, point);
+    }
+
+    /// The sum of the squared coordinates from `first` on.
+    PINNJET_INLINE Seeded squared_norm(int first = 0) const {
+      Seeded sum = 0;
+      const int exact = is_unseeded() ? kernel.exact_axes : dimension();
+      for (int axis = first; axis < exact; ++axis) sum += (*this)[axis] * (*this)[axis];
+      if (!is_unseeded()) return sum;
+      // Of the other coordinates, only those that a direction lies along have derivatives.
+      for (int k = 0; k < random_directions<Q>; ++k) {
+        bool is_new = column(k) >= exact && column(k) >= first;
+        for (int earlier = 0; earlier < k; ++earlier)
+          is_new = is_new && column(earlier) != column(k);
+        if (!is_new) continue;
+        const Plain x = kernel.seeds.template jet<T>(on.tile, column(k), point);
+        sum += widen(x * x);
+      }
+      sum.component(0) = sum_of_squares(first);
+      return sum;
+    }
+
+   private:
+    PINNJET_INLINE bool is_unseeded() const { return leaves_unmade<Q> && on.other.rows == 0; }
+    PINNJET_INLINE int column(int k) const {
+      return static_cast<int>(*on.tile.at(kernel.seeds.directions.column(k), point));
+    }
+    PINNJET_INLINE T sum_of_squares(int axis) const {
+      const auto at = [&](int a) { return on.tile.at(kernel.seeds.coordinates + a, point); };
+      const auto square = [&](int a) { return *at(a) * *at(a); };
+      T sum = 0;
+      for (; axis + 4 <= dimension(); axis += 4)  // so that fewer sums wait for one another
+        sum += (square(axis) + square(axis + 1)) + (square(axis + 2) + square(axis + 3));
+      for (; axis < dimension(); ++axis) sum += square(axis);
+      return sum;
+    }
+    PINNJET_INLINE static Seeded widen(const Plain& jet) {
+      Seeded wide;
+      PINNJET_UNROLL
+      for (int c = 0; c < Q::size; ++c) wide.component(c) = jet.component(c);
+      return wide;
     }
   };
 
   F function;
+  // Without `other`, it makes the jets of the coordinates itself.
+  Seeds<PlainOf<Q>> seeds{};
+  int dimension = 0, exact_axes = 0;
 
   PINNJET_HD void operator()(const Operands<T>& on, Index point) const {
     std::array<Seeded, Outputs> u;
@@ -143,7 +189,7 @@ struct TransformKernel {
       u[j] = on.template jet<T, Q, S>(on.in, j, point);
       u[j].component(0).component(1 + j) = 1;
     }
-    const auto v = function(Coordinates{on, point}, one_or_many(u));
+    const auto v = function(Coordinates{*this, on, point}, one_or_many(u));
     static_assert(count_of<std::remove_const_t<decltype(v)>> == Outputs,
                   "the transform must return one jet for each output: constrained<Outputs>(...)");
     PINNJET_UNROLL

@@ -105,7 +105,9 @@ struct KernelOn final : Kernel {
 
   void launch(void* backend, const void* operands) const override {
     const Operands<T>& on = *static_cast<const Operands<T>*>(operands);
-    if constexpr (requires { &K::operator(); }) {
+    if constexpr (requires { requires K::is_staged && B::steps_in_flight == 1; }) {
+      kernel.template run_staged<B::template granule<T>>(on);
+    } else if constexpr (requires { &K::operator(); }) {
       static_cast<B*>(backend)->for_each(on.out.points, Bound<T, K>{kernel, on});
     } else {
       static_cast<B*>(backend)->for_each_pack(on.out.values(), Bound<T, K>{kernel, on});

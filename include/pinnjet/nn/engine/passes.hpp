@@ -6,6 +6,7 @@
 #include <pinnjet/nn/engine/plan.hpp>
 #include <pinnjet/nn/parameters.hpp>
 
+#include <algorithm>
 #include <vector>
 
 namespace pinnjet::detail {
@@ -36,6 +37,7 @@ inline bool is_frozen(const std::vector<ParameterBlock>& blocks, Index parameter
 PINNJET_ONCE Steps linearised(const Plan& plan, const std::vector<ParameterBlock>& blocks) {
   Steps linear;
   RowMarks trained(plan.rows);
+  trained.set(plan.given, true);
   const auto take = [&](Step s) {
     const bool frozen = is_frozen(blocks, s.parameter);
     if (frozen && s.op == Op::scale) s.factor = 0;  // the adjoint of its input still needs p
@@ -61,7 +63,9 @@ PINNJET_ONCE Steps reversed(Plan& plan, const Steps& linear) {
   for (auto i = linear.size(); i-- > 0;) {
     const Step& s = linear[i];
     const Slot input{s.in.first, s.in.rows, s.out.components};
-    if (s.parameter >= 0 && s.op == Op::product) {
+    if (s.op == Op::first_outer) {
+      back.push_back({.op = s.op, .in = s.out, .table = s.table, .parameter = s.parameter});
+    } else if (s.parameter >= 0 && s.op == Op::product) {
       back.push_back({.op = Op::outer, .in = s.out, .other = input, .parameter = s.parameter});
     } else if (s.parameter >= 0 && s.factor != 0) {
       Slot sums = s.out.values();
@@ -109,7 +113,11 @@ PINNJET_ONCE Steps with_changes(const Plan& plan, const Steps& steps, Index size
       const Steps& slopes = plan.calls[s.table].slopes;
       if (slopes.empty()) change({.op = Op::blend, .out = s.out, .in = s.out, .factor = 0}, false);
       for (const Step& slope : slopes) {
-        if (!dual_kernels) change(slope, slope.op != Op::scale);
+        if (slope.op == Op::first_outer) {
+          change({.op = Op::call, .out = s.out, .table = slope.table + 1}, false);
+        } else if (!dual_kernels) {
+          change(slope, slope.op != Op::scale);
+        }
       }
       continue;
     }
@@ -155,6 +163,7 @@ struct Program : Plan {
 
   /// For a plan whose last step is a residual.
   PINNJET_ONCE void differentiate(const std::vector<ParameterBlock>& blocks) {
+    forward = with_fused_biases(*this);
     const Slot outputs = steps.back().in;
     Steps network, residual;
     for (const Step& s : linearised(*this, blocks)) {
@@ -162,7 +171,9 @@ struct Program : Plan {
     }
     seed = reversed(*this, residual);
     back = reversed(*this, network);
-    if (components < lower + 2 || back.empty()) return;
+    const auto is_spread = [](const Step& s) { return s.op == Op::spread; };  // of an integrand
+    if (components < lower + 2 || back.empty() || std::any_of(back.begin(), back.end(), is_spread))
+      return;
     factors = allocate(1);
     shorter = collapsed(*this, back, outputs, factors);
   }

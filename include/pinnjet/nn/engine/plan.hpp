@@ -39,6 +39,8 @@ enum class Op {
   fold,            // Σ c_k times the highest partials
   collapsed_pull,  // `pull`, on adjoints that hold g
   paired,          // a `push` that sums over pairs of rows; the next kernels are its two pulls
+  first_outer,     // nothing: the `outer` of a `FirstLayer`, by its own kernel; the next gives its
+                   // change
 };
 
 struct Step {
@@ -51,7 +53,9 @@ struct Step {
   Index bias = -1;       // a shift that an activation's kernel has taken over
   double factor = 1;
 
-  bool has_own_kernel() const { return op == Op::call || op == Op::paired; }
+  bool has_own_kernel() const {
+    return op == Op::call || op == Op::paired || op == Op::first_outer;
+  }
 };
 
 using Steps = std::vector<Step>;
@@ -75,6 +79,8 @@ struct Plan {
   std::vector<int> places;  // where in a row each component of a jet is
   int lower = 0;            // how many of those come before the highest partials
   int components = 0, rows = 0, widest = 0;
+  Index largest = 0;  // the entries of its largest matrix
+  Slot given;         // rows that another plan fills, from parameters of its own
   Slot output;
 
   Slot allocate(int count) {

@@ -4,6 +4,7 @@
 #include <pinnjet/nn/engine/plan.hpp>
 #include <pinnjet/nn/parameters.hpp>
 
+#include <functional>
 #include <vector>
 
 namespace pinnjet {
@@ -30,7 +31,7 @@ class Recorder {
       require(node.readers > 0, "the network's build() makes a node that nothing reads");
     }
     counting_ = false;
-    published_ = plan.rows = 0;
+    published_ = plan.rows = plan.widest = 0;
     plan.steps.clear();
     plan.calls.clear();
   }
@@ -43,6 +44,16 @@ class Recorder {
     return {published_++, slot.rows};
   }
 
+  /// A node of that width whose rows `make` fills anew for each reader that takes them.
+  PINNJET_ONCE Node promise(int width, std::function<Slot()> make) {
+    const Node node = publish({0, width, 0}, false);
+    nodes_[node.id].make = std::move(make);
+    return node;
+  }
+
+  /// Counts a reader that needs none of a promised node's rows.
+  void pass_over(const Node& node) { nodes_[node.id].readers += counting_ ? 1 : -1; }
+
   bool is_from_layer(const Node& node) const { return nodes_[node.id].from_layer; }
 
   /// The node's rows, for one reader alone.
@@ -50,6 +61,7 @@ class Recorder {
     require(node.id >= 0 && node.id < published_, "this node is not from this graph");
     Entry& entry = nodes_[node.id];
     entry.readers += counting_ ? 1 : -1;
+    if (entry.make) return entry.make();
     if (counting_ || entry.readers == 0) return entry.slot;
     return emit({Op::blend, plan.allocate(entry.slot.rows), entry.slot});
   }
@@ -76,6 +88,12 @@ class Recorder {
   /// The last call's result changes by the product of `slope` and the change of `in`.
   PINNJET_ONCE void by_input(Op product, Slot out, Slot in, Slot slope, bool add, int table = 0) {
     plan.calls.back().slopes.push_back({product, out, in, slope, add, table});
+  }
+
+  /// The last call's result changes with a matrix, whose gradient the kernel at `table` finds.
+  PINNJET_ONCE void by_matrix(Slot out, int table, Index parameter) {
+    plan.calls[plan.steps.back().table].slopes.push_back(
+        {Op::first_outer, out, {}, {}, false, table, parameter});
   }
 
   /// And by `slope` times the change of one parameter.
@@ -129,6 +147,7 @@ class Recorder {
     Slot slot{};
     int readers = 0;
     bool from_layer = false;
+    std::function<Slot()> make{};
   };
 
   std::vector<Entry> nodes_;

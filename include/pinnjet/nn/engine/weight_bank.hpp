@@ -56,7 +56,8 @@ class WeightBank {
     Weights weights;
     Weights change{0, 0};
     Buffer<B, T> effective{};
-    const T* used = nullptr;  // the row-major matrix of the last `prepare`
+    const T* used = nullptr;     // the row-major matrix of the last `prepare`
+    const T* changed = nullptr;  // and of the last `prepare_changes`
     Map divide = nullptr, pull_back = nullptr, push = nullptr, project = nullptr;
     decltype(&pull_back_change<Jacobi, T>) pull_change = nullptr;
   };
@@ -111,7 +112,7 @@ class WeightBank {
       if (entry.push != nullptr) {
         entry.push(backend, entry.weights, parameters + entry.offset, direction + entry.offset, 1);
       }
-      backend.prepare(entry.change, direction + entry.offset);
+      backend.prepare(entry.change, entry.changed = direction + entry.offset);
     }
   }
 

@@ -11,6 +11,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
+#include <memory>
 #include <vector>
 
 namespace pinnjet::detail {
@@ -32,8 +34,49 @@ PINNJET_ONCE void append_residual(Program& program, Kernel* kernel, int equation
     recorder.by_parameter(program.output, program.output.slice(row += equations, equations),
                           offset);
   }
-  program.forward = with_fused_biases(program);
 }
+
+/// Turns the outputs at a point and at its nodes into the former, followed by `count` integrals.
+/// `integrand(node)` makes the kernel for a node's part in those.
+PINNJET_ONCE void append_integrals(Program& program, int nodes, int count,
+                                   const std::function<Kernel*(int)>& integrand,
+                                   const std::vector<Index>& unknowns) {
+  const Slot all = program.output;
+  const int each = all.rows / (1 + nodes);
+  const Slot joined = program.allocate(each + count), sums = joined.slice(each, count);
+  program.steps.push_back({Op::blend, joined.slice(0, each), all.slice(0, each)});
+  program.steps.push_back({.op = Op::blend, .out = sums, .factor = 0});
+  for (int node = 0; node < nodes; ++node) {
+    program.output = all.slice((1 + node) * each, each);
+    append_residual(program, integrand(node), count, unknowns);
+    program.steps.push_back({Op::blend, sums.values(), program.output, {}, true});
+  }
+  program.output = joined;
+}
+
+/// The residual that ends a term's plan.
+template <class R>
+auto last_of(const R& residual) {
+  if constexpr (requires {
+                  typename R::Outer;
+                  typename R::Inner;
+                  residual.equation;
+                }) {
+    return typename R::Outer{residual.equation};
+  } else {
+    return residual;
+  }
+}
+
+/// Terms that a network takes through a pass of its own, in place of their tiles.
+template <class T>
+struct OwnPass {
+  virtual ~OwnPass() = default;
+  virtual void send_points(int term, const TermPoints& points) = 0;
+
+  /// Adds to the first worker's records, and to the gradient if there is one.
+  virtual void sweep(const T* x, T* gradient, const std::function<bool(int)>& chosen) = 0;
+};
 
 /// Some of a rank's points of one term, within one tile.
 struct PointRun {
@@ -50,13 +93,16 @@ class Evaluator : public Engine<T, B> {
     Program program;
     Buffer<B, double> equation_weights;
     Index first;  // of this rank's share of the points
-    PointTiles<T, B> tiles;
+    Index count;
+    PointTiles<T, B> tiles;  // of none, while it is in `own_pass` alone
+    bool has_own_pass;
   };
 
   std::vector<Compiled> terms;
   Buffer<B, TermScalars> scalars;
   Buffer<B, double> records;  // each worker's, of which the first gets their sum
   Index record_stride;
+  std::unique_ptr<OwnPass<T>> own_pass;
 
   /// For `count` terms, of which the last may have no points, and a gradient of that size. With 2
   /// `copies`, each number has its change beside it.
@@ -79,15 +125,20 @@ class Evaluator : public Engine<T, B> {
     using P = typename NeedsOf<R>::Type;
     using Q = std::conditional_t<Dual, Tangent<P>, decltype(carried_for<P>(term.residual()))>;
     using Slopes = WithoutChanges<Q>;
-    using Code = ResidualKernel<T, R, Unknowns, Q>;
+    using Last = decltype(last_of(term.residual()));
+    using Code = ResidualKernel<T, Last, Unknowns, Q>;
     const TermSpec& spec = points.spec();
     const TileRows& rows = points.rows();
     Program program;
     try {
-      require(!spec.outputs.empty() || net.outputs() * Members == Code::outputs, "it reads ",
-              Code::outputs / Members, " of the network's ", net.outputs(),
+      require(!spec.outputs.empty() || net.outputs() * Members == outputs_of<R>, "it reads ",
+              outputs_of<R> / Members, " of the network's ", net.outputs(),
               " outputs; say which with on_outputs({...}), or set the residual's `outputs`");
-      program = record<Q>(net, *this, {rows.dimension, Members, rows.normals > 0, spec.outputs});
+      require_own_sensors(net, spec.sampler);
+      Ports ports{rows.dimension, rows.members, rows.normals > 0, spec.outputs};
+      if (spec.directions)
+        ports.directions = spec.directions->rows(rows.first_extra(), rows.dimension);
+      program = record<Q>(net, *this, ports);
       if constexpr (combinations < Q >> 0) {
         const std::vector<double> mixing = mixing_of<Q>(term.residual());
         program.mixing =
@@ -97,11 +148,18 @@ class Evaluator : public Engine<T, B> {
     } catch (const InvalidArgument& error) {
       fail(spec.who(), ": ", error.what());
     }
-    Code code{term.residual(), rows, {}};
+    Code code{last_of(term.residual()), rows, {}};
     std::vector<Index> offsets(Unknowns);
     for (int k = 0; k < Unknowns; ++k) {
       offsets[k] = net.parameters().size() + unknowns.position(spec.unknowns[k].name);
       code.maps[k] = {spec.unknowns[k], offsets[k]};
+    }
+    if constexpr (!std::is_same_v<Last, R>) {
+      using Inner = ResidualKernel<T, typename R::Inner, Unknowns, Q>;
+      const auto integrand = [&](int node) -> Kernel* {
+        return new KernelOn<T, B, Inner>({{term.residual().equation, node}, rows, code.maps});
+      };
+      append_integrals(program, rows.members - 1, Inner::equations, integrand, offsets);
     }
     append_residual(program, new KernelOn<T, B, Code>(code), Code::equations, offsets);
     program.push.reset(new KernelOn<T, B, SlopeKernel<T, Slopes, Op::push>>({}));
@@ -111,7 +169,12 @@ class Evaluator : public Engine<T, B> {
           new KernelOn<T, B, SlopeKernel<T, Slopes, Op::collapsed_pull>>({}));
     }
     program.differentiate(net.parameters().blocks());
-    keep(std::move(program), points, ranks);
+    bool has_own_pass = false;
+    if constexpr (!Dual && Members == 1 && std::is_same_v<Last, R> && random_directions<P> == 0 &&
+                  requires { typename Net::Pass; }) {
+      has_own_pass = Net::Pass::template take<Q>(*this, net, points, code, program, offsets, ranks);
+    }
+    keep(std::move(program), points, ranks, has_own_pass);
     if constexpr (!Dual && requires { typename Net::Lowering; }) {
       terms.back().program.whole = Net::Lowering::template lower<Q, Code>(*this);
     }
@@ -120,7 +183,17 @@ class Evaluator : public Engine<T, B> {
   [[gnu::noinline]] Index gradient_size() const { return size_; }
 
   void send_points(int k, TermPoints& points) {
+    if (terms[k].has_own_pass) own_pass->send_points(k, points);
+    if (terms[k].has_own_pass && terms[k].tiles.points == 0) return;
     terms[k].tiles.fill(backend, points.active_table(), terms[k].first, points.rows().weight());
+  }
+
+  /// Gives a term its tiles, even if it has a pass of its own. The rows of a Jacobian need them.
+  PINNJET_COLD void unfold(int k, TermPoints& points) {
+    PointTiles<T, B>& tiles = terms[k].tiles;
+    if (tiles.points == terms[k].count) return;
+    tiles = PointTiles<T, B>(backend, terms[k].count, tiles.columns, tiles.per_tile);
+    send_points(k, points);
   }
 
   /// With a gradient, the forward sweep stores its slopes.
@@ -184,7 +257,8 @@ class Evaluator : public Engine<T, B> {
   /// The sums of the chosen terms, and their gradient if there is one.
   template <std::predicate<int> Chosen>
   void sweep(const T* x, T* gradient, Chosen chosen) {
-    for_each_tile(gradient, chosen, [&](int worker, const PointRun& at, T* share) {
+    const auto on_tiles = [&](int k) { return chosen(k) && !terms[k].has_own_pass; };
+    for_each_tile(gradient, on_tiles, [&](int worker, const PointRun& at, T* share) {
       const Program& program = terms[at.term].program;
       if (program.whole && share != nullptr) {
         const Frame<T> f = frame(worker, at, x, share);
@@ -196,6 +270,7 @@ class Evaluator : public Engine<T, B> {
       backend.for_each(f.tile.points, SeedLoss<T>{point_loss(at.term, f)});
       this->run_back(program, f);
     });
+    if (own_pass) own_pass->sweep(x, gradient, chosen);
   }
 
   PointLoss<T> point_loss(int k, const Frame<T>& f) const {
@@ -222,7 +297,8 @@ class Evaluator : public Engine<T, B> {
     });
   }
 
-  PINNJET_COLD void keep(Program&& program, TermPoints& points, const Ranks& ranks) {
+  PINNJET_COLD void keep(Program&& program, TermPoints& points, const Ranks& ranks,
+                         bool has_own_pass) {
     const TermSpec& spec = points.spec();
     const int equations = program.output.rows;
     std::vector<double> weights = spec.equation_weights;
@@ -231,9 +307,10 @@ class Evaluator : public Engine<T, B> {
     weights.resize(equations, 1);
     const Index first = points.active_size() * ranks.rank / ranks.size;
     const Index count = points.active_size() * (ranks.rank + 1) / ranks.size - first;
-    PointTiles<T, B> tiles(backend, count, points.rows().weight() + 1,
+    PointTiles<T, B> tiles(backend, has_own_pass ? 0 : count, points.rows().weight() + 1,
                            this->reserve(program, count, copies_));
-    terms.push_back({std::move(program), to_backend(backend, weights), first, std::move(tiles)});
+    terms.push_back({std::move(program), to_backend(backend, weights), first, count,
+                     std::move(tiles), has_own_pass});
     send_points(static_cast<int>(terms.size()) - 1, points);
   }
 

@@ -37,6 +37,10 @@ class Jacobian {
       runs_.back().size += block.size();
       parameters_ += block.size();
     }
+    for (int k = 0; k < loss.sampled_terms(); ++k) {
+      loss.points(k).spec().require_exact();
+      evaluator_.unfold(k, loss.points_[k]);
+    }
     const Index preferred = std::clamp<Index>((Index{16} << 20) / (parameters_ + 1), 256, 1024);
     for (int k = 0; k < std::ssize(loss.terms_); ++k) {
       starts_.push_back(entries_);

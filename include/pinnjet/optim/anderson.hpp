@@ -2,14 +2,17 @@
 // mixture of their corrections is least. For a linear f that is GMRES.
 #pragma once
 
-#include <pinnjet/adaptive/algebra/vectors.hpp>
+#include <pinnjet/backend/cpu/vectors.hpp>
 
 #include <algorithm>
 #include <deque>
+#include <vector>
 
-namespace pinnjet::detail::inline PINNJET_ISA::boxes {
+namespace pinnjet::detail::inline PINNJET_ISA {
 
 class Anderson {
+  using Numbers = std::vector<double>;
+
  public:
   /// Forgets the iterates, as it must when f or the weights change.
   void restart() {
@@ -57,4 +60,4 @@ class Anderson {
   Step last_;
 };
 
-}  // namespace pinnjet::detail::inline PINNJET_ISA::boxes
+}  // namespace pinnjet::detail::inline PINNJET_ISA

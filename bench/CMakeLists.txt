@@ -39,6 +39,14 @@ foreach(source IN LISTS sources)
   pinnjet_program(bench_${name} GROUP benchmarks SOURCES "${source}" FILE ${name} LINK ${libraries})
 endforeach()
 
+find_library(PINNJET_SLEEF sleef)
+find_path(PINNJET_SLEEF_INCLUDE sleef.h)
+if(TARGET bench_activations AND PINNJET_SLEEF AND PINNJET_SLEEF_INCLUDE)
+  target_compile_definitions(bench_activations PRIVATE BENCH_WITH_SLEEF)
+  target_include_directories(bench_activations SYSTEM PRIVATE "${PINNJET_SLEEF_INCLUDE}")
+  target_link_libraries(bench_activations PRIVATE "${PINNJET_SLEEF}")
+endif()
+
 if(TARGET bench_step_cuda AND PINNJET_WERROR)
   # nvcc keeps the PTX, so that a test can have ptxas report on it.
   set(kept "${CMAKE_CURRENT_BINARY_DIR}/kept")

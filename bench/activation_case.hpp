@@ -5,13 +5,29 @@
 
 #include <benchmark/benchmark.h>
 
-#include <chrono>
 #include <string>
 #include <vector>
+
+#include "machine_limits.hpp"
 
 namespace bench {
 
 namespace pj = pinnjet;
+
+/// Loads and stores what an activation or its adjoint does, with next to no arithmetic.
+template <class T, class P, bool Adjoint>
+struct TrafficKernel {
+  template <class V>
+  PINNJET_INLINE void run(const pj::detail::Operands<T>& on, pj::Index row, pj::Index point) const {
+    const auto in = on.template jet<V, P>(on.in, row, point);
+    if constexpr (Adjoint) {
+      on.template set<V, P>(on.out, row, point, in + on.template jet<V, P>(on.other, row, point));
+    } else {
+      on.template set<V, P>(on.out, row, point, in);
+      on.template set<V, P>(on.in, row, point, -in);
+    }
+  }
+};
 
 /// The value and the derivatives up to `Order` in one variable.
 template <class B, class T, int Order>
@@ -34,12 +50,11 @@ class ActivationCase {
 
   template <class A>
   void forward(benchmark::State& state, const A& activation) {
-    time(state, pj::detail::ActivationKernel<T, P, A>{activation}, block(1), block(0), block(0));
+    time<false>(state, pj::detail::ActivationKernel<T, P, A>{activation}, block(1), block(0));
   }
 
   void adjoint(benchmark::State& state) {
-    time(state, pj::detail::SlopeKernel<T, P, pj::detail::Op::pull>{}, block(0), block(1),
-         block(0));
+    time<true>(state, pj::detail::SlopeKernel<T, P, pj::detail::Op::pull>{}, block(0), block(1));
   }
 
  private:
@@ -47,21 +62,35 @@ class ActivationCase {
 
   /// Both kernels overwrite their input, so it is put back before each timed run.
   template <class Kernel>
-  void time(benchmark::State& state, const Kernel& code, Block out, Block in, Block other) {
+  double seconds_of(const Kernel& code, Block out, Block in) {
     const pj::detail::Bound<T, Kernel> kernel{
         code,
-        {.out = out, .in = in, .other = other, .parameters = block(4).data, .linearise = true}};
-    const pj::detail::FlushDenormals mode;
-    for ([[maybe_unused]] auto repeat : state) {
-      backend_.copy(block(0).data, block(4).data, rows * stride());
-      pj::detail::fetch(backend_, memory_.data());
-      const auto start = std::chrono::steady_clock::now();
+        {.out = out, .in = in, .other = block(0), .parameters = block(4).data, .linearise = true}};
+    backend_.copy(block(0).data, block(4).data, rows * stride());
+    pj::detail::fetch(backend_, memory_.data());
+    return least_seconds(1, [&] {
       backend_.for_each_pack(block(0).values(), kernel);
       benchmark::DoNotOptimize(pj::detail::fetch(backend_, memory_.data()));
-      state.SetIterationTime(
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    });
+  }
+
+  /// The kernel takes turns with its bare traffic, so that both meet the same noise.
+  template <bool Adjoint, class Kernel>
+  void time(benchmark::State& state, const Kernel& code, Block out, Block in) {
+    const pj::detail::FlushDenormals mode;
+    double total = 0, traffic = 0;
+    for ([[maybe_unused]] auto repeat : state) {
+      const double seconds = seconds_of(code, out, in);
+      state.SetIterationTime(seconds);
+      total += seconds;
+      traffic += seconds_of(TrafficKernel<T, P, Adjoint>{}, out, in);
     }
-    state.SetItemsProcessed(state.iterations() * rows * points_);
+    const pj::Index items = state.iterations() * rows * points_;
+    state.SetItemsProcessed(items);
+    state.counters["share_of_traffic_limit"] = traffic / total;
+    if constexpr (std::derived_from<B, pj::Cpu>) {
+      state.counters["cost_in_multiply_adds"] = peak_multiply_adds<T>() * total / double(items);
+    }
   }
 
   B backend_{pj::Compute{}};
@@ -69,22 +98,26 @@ class ActivationCase {
   pj::detail::Buffer<B, T> memory_{5 * rows * stride()};
 };
 
-template <class T, int Order>
-std::string case_name(const std::string& what) {
-  return what + (sizeof(T) == 4 ? "/float" : "/double") + "/order:" + std::to_string(Order);
+template <class T, int Order, std::invocable<benchmark::State&> Body>
+void register_case(const std::string& what, const std::string& path, Body body) {
+  const std::string name =
+      what + (sizeof(T) == 4 ? "/float" : "/double") + "/order:" + std::to_string(Order);
+  benchmark::RegisterBenchmark((name + "/" + path).c_str(), body)->UseManualTime();
+}
+
+template <class B, class T, int Order, class A>
+void register_forward(const std::string& name, const std::string& path, pj::Index points,
+                      const A& activation) {
+  register_case<T, Order>("forward/" + name, path, [=](benchmark::State& state) {
+    ActivationCase<B, T, Order>(points).forward(state, activation);
+  });
 }
 
 /// The adjoint is one kernel for all activations.
 template <class B, class T, int Order>
 void register_activations(const std::string& path, pj::Index points) {
-  const auto add = [&](const std::string& name, auto body) {
-    benchmark::RegisterBenchmark((case_name<T, Order>(name) + "/" + path).c_str(), body)
-        ->UseManualTime();
-  };
   const auto forward = [&](const std::string& name, auto activation) {
-    add("forward/" + name, [=](benchmark::State& state) {
-      ActivationCase<B, T, Order>(points).forward(state, activation);
-    });
+    register_forward<B, T, Order>(name, path, points, activation);
   };
   forward("gaussian", pj::Gaussian{});
   forward("tanh", pj::Tanh{});
@@ -96,8 +129,9 @@ void register_activations(const std::string& path, pj::Index points) {
   forward("relu", pj::Relu{});
   forward("leaky_relu", pj::LeakyRelu{});
   forward("relu3", pj::ReluPower<3>{});
-  add("adjoint",
-      [=](benchmark::State& state) { ActivationCase<B, T, Order>(points).adjoint(state); });
+  register_case<T, Order>("adjoint", path, [=](benchmark::State& state) {
+    ActivationCase<B, T, Order>(points).adjoint(state);
+  });
 }
 
 }  // namespace bench

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # A package is NAME, or NAME:COMMAND if any copy of that command will do.
 build_packages=(g++:c++ cmake:cmake ninja-build:ninja libeigen3-dev nlohmann-json3-dev libcli11-dev
   libmatio-dev libpugixml-dev zlib1g-dev libspectra-dev gnuplot-nox:gnuplot)
-test_packages=(catch2 libbenchmark-dev git:git)
+test_packages=(catch2 libbenchmark-dev libsleef-dev git:git)
 clang_packages=(clang libomp-dev libclang-rt-dev)
 libcxx_packages=(libc++-dev libfast-float-dev)
 python_packages=(python3-numpy python3-torch)

@@ -29,11 +29,11 @@ from problem import CASES
 @dataclass(frozen=True)
 class Peer:
     label: str
-    by_hand: bool = False  # needs the case's hand-written derivatives
+    beyond_boxes: bool = False  # whether it runs those cases too
     cuda_only: bool = False
 
     def runs(self, case: str, device: str) -> bool:
-        if self.by_hand and CASES[case].derivatives is None:
+        if CASES[case].is_beyond_boxes and not self.beyond_boxes:
             return False
         return device == "cuda" or not self.cuda_only
 
@@ -41,13 +41,13 @@ class Peer:
 PEERS = {
     "torch-autograd": Peer("PyTorch eager, nested autograd"),
     "torch-autograd-graph": Peer("PyTorch CUDA graph, nested autograd", cuda_only=True),
-    "torch-taylor": Peer("PyTorch eager, Taylor by hand", by_hand=True),
-    "torch-taylor-graph": Peer("PyTorch CUDA graph, Taylor by hand", by_hand=True, cuda_only=True),
-    "torch-compile": Peer("torch.compile, Taylor by hand", by_hand=True),
-    "torch-compile-stacked": Peer("torch.compile, Taylor by hand, stacked", by_hand=True),
-    "jax-jvp": Peer("JAX jit, nested jvp"),
-    "jax-taylor": Peer("JAX jit, Taylor by hand", by_hand=True),
-    "jax-taylor-stacked": Peer("JAX jit, Taylor by hand, stacked", by_hand=True),
+    "torch-taylor": Peer("PyTorch eager, Taylor by hand"),
+    "torch-taylor-graph": Peer("PyTorch CUDA graph, Taylor by hand", cuda_only=True),
+    "torch-compile": Peer("torch.compile, Taylor by hand"),
+    "torch-compile-stacked": Peer("torch.compile, Taylor by hand, stacked"),
+    "jax-jvp": Peer("JAX jit, nested jvp", beyond_boxes=True),
+    "jax-taylor": Peer("JAX jit, Taylor by hand", beyond_boxes=True),
+    "jax-taylor-stacked": Peer("JAX jit, Taylor by hand, stacked"),
 }
 
 DEFAULT_ENVIRONMENT = {
@@ -190,9 +190,10 @@ def compare(case: str, names: list[str], options: argparse.Namespace) -> bool:
             check(ours, peer, folder, name, settings.tolerance)
 
         contenders = [ours, *peers]
+        is_short = options.device == "cuda" or settings.is_beyond_boxes
         for _ in range(options.rounds):
             for contender in contenders:
-                contender.take_turn(options.steps or (50 if options.device == "cuda" else 5))
+                contender.take_turn(options.steps or (50 if is_short else 5))
         report(ours, peers)
         for contender in contenders:  # so that they all shut down at once
             contender.dismiss()
@@ -223,7 +224,7 @@ def main() -> None:
     )
     parser.add_argument("--threads", type=count, default=min(2, len(cores)))
     parser.add_argument("--rounds", type=count, default=7, help="turns that each contender takes")
-    parser.add_argument("--steps", type=count, help="timed steps in a turn: 5, or 50 on a GPU")
+    parser.add_argument("--steps", type=count, help="timed steps in a turn: 5, or 50 if they are short")
     parser.add_argument(
         "--timeout", type=count, default=900, help="seconds allowed for a start or a turn"
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 
+import beyond_boxes
 from problem import Array, Case, Layers, Problem, Step
 
 
@@ -61,6 +62,8 @@ def make_step(method: str, case: Case, folder: Path, device: str) -> Step:
     }
     for name, value in settings.items():
         jax.config.update(name, value)
+    if case.is_beyond_boxes:
+        return beyond_boxes.make_step(case, folder, by_hand=method == "taylor")
     problem = Problem.load(case, folder, jnp, jnp.asarray)
 
     # The points are an argument: as a constant, XLA would spend its time folding them.

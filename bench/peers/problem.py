@@ -6,8 +6,10 @@ u_t + u u_x - nu u_xx. For Navier-Stokes the network maps (x, y, t) to (psi, p),
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,32 +23,44 @@ Step = Callable[[], tuple[Array, list[Array]]]  # the loss and each array's grad
 NU = 0.01 / math.pi
 LAMBDA_1, LAMBDA_2 = 1.0, 0.01
 BURGERS_WIDTH, FLOW_WIDTH = 0.2, 0.4  # of the Gaussians
+SECOND_PARTIALS = ("xx", "xy", "yy", "xt", "yt")
 
 
-def gaussian(xp: Namespace, z: Array) -> tuple[Array, Array, Array]:
+def gaussian(width: float, xp: Namespace, z: Array) -> list[Array]:
     """exp(-z^2 / 2 s^2) and its first two derivatives."""
-    c = 1 / BURGERS_WIDTH**2
+    c = 1 / width**2
     a = xp.exp(-0.5 * c * z * z)
     cz = c * z
-    return a, -cz * a, (cz * cz - c) * a
+    return [a, -cz * a, (cz * cz - c) * a]
 
 
-def tanh(xp: Namespace, z: Array) -> tuple[Array, Array, Array]:
+def tanh(xp: Namespace, z: Array) -> list[Array]:
     """tanh z and its first two derivatives."""
     a = xp.tanh(z)
     slope = 1 - a * a
-    return a, slope, -2 * a * slope
+    return [a, slope, -2 * a * slope]
 
 
 @dataclass(frozen=True)
 class Case:
-    equation: Literal["burgers", "navier_stokes"]
+    equation: Literal["burgers", "navier_stokes", "operator", "separable", "high_dimensions"]
     widths: tuple[int, ...]
     activation: Callable[[Namespace, Array], Array]
     dtype: str
     tolerance: float  # on the loss and the gradient, relative
-    # The activation and its first two derivatives, where peers carry them by hand.
-    derivatives: Callable[[Namespace, Array], tuple[Array, Array, Array]] | None = None
+    # The activation and its first two derivatives, for the peers that carry them by hand.
+    derivatives: Callable[[Namespace, Array], list[Array]]
+    other_factors: tuple[tuple[int, ...], ...] = ()  # their widths
+
+    @property
+    def is_beyond_boxes(self) -> bool:
+        return self.equation not in ("burgers", "navier_stokes")
+
+
+def tanh_case(
+    equation: Literal["operator", "separable", "high_dimensions"], *factors: tuple[int, ...]
+) -> Case:
+    return Case(equation, factors[0], lambda xp, z: xp.tanh(z), "float32", 1e-4, tanh, factors[1:])
 
 
 CASES = {
@@ -54,7 +68,7 @@ CASES = {
         equation="burgers",
         widths=(2, 128, 128, 128, 1),
         activation=lambda xp, z: xp.exp(-0.5 / BURGERS_WIDTH**2 * z * z),
-        derivatives=gaussian,
+        derivatives=partial(gaussian, BURGERS_WIDTH),
         dtype="float32",
         tolerance=1e-4,
     ),
@@ -70,9 +84,13 @@ CASES = {
         equation="navier_stokes",
         widths=(3, 128, 128, 128, 2),
         activation=lambda xp, z: xp.exp(-0.5 / FLOW_WIDTH**2 * xp.square(z)),
+        derivatives=partial(gaussian, FLOW_WIDTH),
         dtype="float32",
         tolerance=1e-4,
     ),
+    "operator": tanh_case("operator", (2, 48, 48, 48, 48), (100, 48, 48, 48)),
+    "separable": tanh_case("separable", *4 * [(1, 32, 32, 16)]),
+    "high_dimensions": tanh_case("high_dimensions", (1000, 32, 32, 1)),
 }
 
 
@@ -103,8 +121,8 @@ class Problem:
             layers.append((convert(weight.reshape(outputs, inputs)), convert(bias)))
         if rest.size > 0:
             raise ValueError(f"parameters.npy has {rest.size} more values than {case.widths} needs")
-        interior, points = convert(read("interior")), convert(read("data_points"))
-        values = convert(read("data_values").reshape(len(points), -1))
+        interior, points = convert(read("given/interior")), convert(read("given/data_points"))
+        values = convert(read("given/data_values").reshape(len(points), -1))
         return Problem(case, xp, layers, interior, points, values)
 
     def network(self, layers: Layers, a: Array) -> Array:
@@ -131,12 +149,13 @@ class Problem:
         return (f**2 + g**2 + misfit).mean()
 
     def taylor_loss(self, layers: Layers, stacked: bool) -> Array:
-        """Burgers' loss from (u, u_x, u_t, u_xx) carried forward by hand, as pinnjet does.
+        """The loss from derivatives that are carried forward by hand, as pinnjet does.
 
         A layer is one matrix product if `stacked`, or else one for each component. Which is faster
         depends on the compiler and the device.
         """
-        assert self.case.derivatives is not None
+        if self.case.equation == "navier_stokes":
+            return self.flow_taylor_loss(layers, stacked)
         weight, bias = layers[0]
         z, z_x, z_t, z_xx = self.interior @ weight.T + bias, weight[:, 0], weight[:, 1], None
         for weight, bias in layers[1:]:
@@ -151,3 +170,25 @@ class Problem:
                 z, z_x, z_t, z_xx = [component @ weight.T for component in components]
             z = z + bias
         return self.burgers_loss(layers, z, z_x, z_t, z_xx)
+
+    def flow_taylor_loss(self, layers: Layers, stacked: bool) -> Array:
+        """Carries the partials of `flow_loss`, with the third ones summed into two Laplacians."""
+        weight, bias = layers[0]
+        first = {"": self.interior @ weight.T + bias} | dict(zip("xyt", weight.T))
+        z: dict[str, Array] = defaultdict(float, first)  # the first layer has no higher partials
+        for weight, bias in layers[1:]:
+            value, f1, f2 = self.case.derivatives(self.xp, z[""])
+            f3 = -(z[""] * f2 + 2 * f1) / FLOW_WIDTH**2
+            a = {"": value} | {i: f1 * z[i] for i in "xyt"}
+            a |= {ij: f2 * z[ij[0]] * z[ij[1]] + f1 * z[ij] for ij in SECOND_PARTIALS}
+            bend = f3 * (z["x"] * z["x"] + z["y"] * z["y"]) + f2 * (z["xx"] + z["yy"])
+            for i, with_x, with_y in [("x", "xx", "xy"), ("y", "xy", "yy")]:
+                cross = z["x"] * z[with_x] + z["y"] * z[with_y]
+                a[f"lap_{i}"] = bend * z[i] + 2 * f2 * cross + f1 * z[f"lap_{i}"]
+            if stacked:
+                z.update(zip(a, self.xp.stack(list(a.values())) @ weight.T))
+            else:
+                z.update({name: component @ weight.T for name, component in a.items()})
+            z[""] = z[""] + bias
+        psi = {name: component[:, 0] for name, component in z.items()}
+        return self.flow_loss(psi | {"p_x": z["x"][:, 1], "p_y": z["y"][:, 1]})

@@ -44,7 +44,9 @@ def jets(layers: Layers, z: Array, along: Array, by_hand: bool) -> tuple[Array, 
             return first, second
 
         along = jnp.broadcast_to(along, along.shape[:-2] + z.shape)
-        firsts, seconds = (a.reshape(*along.shape[:-1], -1) for a in jax.vmap(both)(along.reshape(-1, *z.shape)))
+        firsts, seconds = (
+            a.reshape(*along.shape[:-1], -1) for a in jax.vmap(both)(along.reshape(-1, *z.shape))
+        )
         return mlp(layers, z), firsts, seconds.sum(-3)
     second = None
     for weight, bias in layers[1:]:
@@ -70,7 +72,9 @@ def operator(nets: list[Layers], given: Arrays, by_hand: bool) -> Array:
         rate = jax.jvp(lambda y: mlp(trunk, y), (z,), (jnp.broadcast_to(z_t, z.shape),))[1]
         z, _, bend = jets(trunk, z, z_x[None, None], False)
         mixed = rate - 0.01 * bend
-    residual = entries @ mixed.T - 0.01 * (entries @ z.T) ** 2 - given["source"].reshape(len(entries), -1)
+    residual = (
+        entries @ mixed.T - 0.01 * (entries @ z.T) ** 2 - given["source"].reshape(len(entries), -1)
+    )
     edge = entries @ mlp(trunk, first_layer(trunk, 2 * given["edge"] - 1)).T
     return (residual**2).mean() + EDGE_WEIGHT * (edge**2).mean()
 

@@ -224,7 +224,9 @@ def main() -> None:
     )
     parser.add_argument("--threads", type=count, default=min(2, len(cores)))
     parser.add_argument("--rounds", type=count, default=7, help="turns that each contender takes")
-    parser.add_argument("--steps", type=count, help="timed steps in a turn: 5, or 50 if they are short")
+    parser.add_argument(
+        "--steps", type=count, help="timed steps in a turn: 5, or 50 if they are short"
+    )
     parser.add_argument(
         "--timeout", type=count, default=900, help="seconds allowed for a start or a turn"
     )

@@ -26,14 +26,27 @@ CELLS, SENSORS, ITERATIONS_PER_ROW = 392, 50, 100
 def unseen(count: int) -> tuple[Array, Array, Array]:
     """Sources at the sensors, points, and the solutions there."""
     x, times = np.linspace(0, 1, CELLS + 1), np.linspace(0, 1, 21)
-    variances, shapes = np.linalg.eigh(np.exp(-np.subtract.outer(x, x) ** 2 / 0.08))
-    sources = np.random.default_rng(1).normal(size=(count, 16)) @ (shapes[:, -16:] * np.sqrt(variances[-16:])).T
+    variances, shapes = np.linalg.eigh(np.exp(-(np.subtract.outer(x, x) ** 2) / 0.08))
+    sources = (
+        np.random.default_rng(1).normal(size=(count, 16))
+        @ (shapes[:, -16:] * np.sqrt(variances[-16:])).T
+    )
 
     def solution(f: Array) -> Array:
         def rate(_: float, u: Array) -> Array:
             return 0.01 * (np.diff(np.pad(u, 1), 2) * CELLS**2 + u * u) + f[1:-1]
 
-        found = solve_ivp(rate, (0, 1), np.zeros(CELLS - 1), "LSODA", times, rtol=1e-7, atol=1e-9, lband=1, uband=1)
+        found = solve_ivp(
+            rate,
+            (0, 1),
+            np.zeros(CELLS - 1),
+            "LSODA",
+            times,
+            rtol=1e-7,
+            atol=1e-9,
+            lband=1,
+            uband=1,
+        )
         return found.y[3::4].ravel()
 
     points = np.stack(np.meshgrid(x[4:-1:4], times, indexing="ij"), -1).reshape(-1, 2)
@@ -54,11 +67,19 @@ def make_model(threads: int) -> Any:
 
     shapes = dde.geometry
     domain = shapes.GeometryXTime(shapes.Interval(0, 1), shapes.TimeDomain(0, 1))
-    conditions = [kind(domain, lambda _: 0, lambda _, on: on) for kind in (dde.icbc.DirichletBC, dde.icbc.IC)]
-    pde = dde.data.TimePDE(domain, residual, conditions, num_domain=200, num_boundary=40, num_initial=20, num_test=500)
+    conditions = [
+        kind(domain, lambda _: 0, lambda _, on: on) for kind in (dde.icbc.DirichletBC, dde.icbc.IC)
+    ]
+    pde = dde.data.TimePDE(
+        domain, residual, conditions, num_domain=200, num_boundary=40, num_initial=20, num_test=500
+    )
     sensors = np.linspace(0, 1, SENSORS)[:, None]
-    data = dde.zcs.PDEOperatorCartesianProd(pde, dde.data.GRF(length_scale=0.2), sensors, 1000, [0], num_test=100, batch_size=50)
-    net = dde.nn.DeepONetCartesianProd([SENSORS, 128, 128, 128], [2, 128, 128, 128], "tanh", "Glorot normal")
+    data = dde.zcs.PDEOperatorCartesianProd(
+        pde, dde.data.GRF(length_scale=0.2), sensors, 1000, [0], num_test=100, batch_size=50
+    )
+    net = dde.nn.DeepONetCartesianProd(
+        [SENSORS, 128, 128, 128], [2, 128, 128, 128], "tanh", "Glorot normal"
+    )
     model = dde.zcs.Model(data, net)
     model.compile("adam", lr=5e-4)
     return model
@@ -72,6 +93,7 @@ def run_deepxde(seconds: float, threads: int) -> tuple[float, float]:
 
     rows: list[tuple[float, float]] = []
     recorder = dde.callbacks.Callback()
+    resumed = time.perf_counter()
 
     def record() -> None:
         nonlocal resumed
@@ -84,7 +106,6 @@ def run_deepxde(seconds: float, threads: int) -> tuple[float, float]:
         resumed = time.perf_counter()
 
     recorder.on_epoch_end = record
-    resumed = time.perf_counter()
     model.train(iterations=20_000, display_every=20_000, callbacks=[recorder], verbose=0)
     print(f"DeepXDE {dde.__version__}: {model.train_state.step} iterations in {rows[-1][1]:.0f} s")
     return min(rows)
@@ -111,7 +132,9 @@ def main() -> None:
     options = parser.parse_args()
     goal, theirs = run_deepxde(options.seconds, options.threads)
     error, ours = run_pinnjet(options.operator.resolve(), goal, options.threads)
-    print(f"DeepXDE has {goal:.1e} after {theirs:.1f} s, and pinnjet {error:.1e} after {ours:.2f} s")
+    print(
+        f"DeepXDE has {goal:.1e} after {theirs:.1f} s, and pinnjet {error:.1e} after {ours:.2f} s"
+    )
     print(f"pinnjet is {theirs / ours:.0f} times sooner." if error <= goal else "pinnjet lost.")
 
 

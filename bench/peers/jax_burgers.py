@@ -38,7 +38,9 @@ EDGE = np.stack([np.clip(ALONG - 2, -1, 1), np.clip(abs(ALONG - 2) - 1, 0, 1)], 
 def layers_of(theta: Array) -> Layers:
     layers, used = [], 0
     for n, m in zip(WIDTHS, WIDTHS[1:]):
-        layers.append((theta[used : used + m * n].reshape(m, n), theta[used + m * n : used + m * (n + 1)]))
+        layers.append(
+            (theta[used : used + m * n].reshape(m, n), theta[used + m * n : used + m * (n + 1)])
+        )
         used += m * (n + 1)
     return layers
 
@@ -46,7 +48,11 @@ def layers_of(theta: Array) -> Layers:
 def jets(theta: Array, at: Array) -> tuple[Array, Array]:
     """u and the residual, at one point or at many."""
     (weight, bias), *rest = layers_of(theta)
-    z, z_x, mixed = (at * np.array([1, 2]) - np.array([0, 1])) @ weight.T + bias, weight[:, 0], 2 * weight[:, 1]
+    z, z_x, mixed = (
+        (at * np.array([1, 2]) - np.array([0, 1])) @ weight.T + bias,
+        weight[:, 0],
+        2 * weight[:, 1],
+    )
     for weight, bias in rest:
         a, slope, curvature = tanh(jnp, z)
         mixed = (slope * mixed - NU * curvature * z_x * z_x) @ weight.T
@@ -62,18 +68,18 @@ def outer(theta: Array, at: Array) -> Array:
     return (jets(theta, at)[0] + jnp.sin(np.pi * at[..., 0])) * math.sqrt(EDGE_WEIGHT / len(EDGE))
 
 
-@jax.jit
-def residuals(theta: Array, points: Array) -> Array:
+def all_residuals(theta: Array, points: Array) -> Array:
     return jnp.concatenate([inner(theta, points), outer(theta, EDGE)])
 
 
-@jax.jit
-def jacobian(theta: Array, points: Array) -> Array:
-    rows = [jax.vmap(jax.grad(f), (None, 0))(theta, at) for f, at in [(inner, points), (outer, EDGE)]]
+def all_gradients(theta: Array, points: Array) -> Array:
+    rows = [
+        jax.vmap(jax.grad(f), (None, 0))(theta, at) for f, at in [(inner, points), (outer, EDGE)]
+    ]
     return jnp.concatenate(rows)
 
 
-evaluate = jax.jit(jets)
+evaluate, residuals, jacobian = map(jax.jit, (jets, all_residuals, all_gradients))
 
 
 class Step:
@@ -107,7 +113,9 @@ class Step:
         for _ in range(CORRECTIONS):
             change = divide(r @ self.j - damping * step)
             past.append((step + change, change))
-            ends, changes = (np.diff(column[-ANDERSON_DEPTH - 1 :], axis=0) for column in zip(*past))
+            ends, changes = (
+                np.diff(column[-ANDERSON_DEPTH - 1 :], axis=0) for column in zip(*past)
+            )
             mixed = step + change - np.linalg.lstsq(changes.T, change, rcond=1e-6)[0] @ ends
             best, after = r @ r, self.ahead(mixed)
             if not after @ after < best:
@@ -121,7 +129,10 @@ class Step:
 def train(seed: int) -> Iterator[Array]:
     """The parameters after each step."""
     random = np.random.default_rng(seed)
-    drawn = [np.r_[random.normal(0, math.sqrt(2 / (n + m)), m * n), np.zeros(m)] for n, m in zip(WIDTHS, WIDTHS[1:])]
+    drawn = [
+        np.r_[random.normal(0, math.sqrt(2 / (n + m)), m * n), np.zeros(m)]
+        for n, m in zip(WIDTHS, WIDTHS[1:])
+    ]
     theta, damping, taken = np.concatenate(drawn), 0.0, 0
     points = qmc.LatinHypercube(2, seed=seed).random(POINTS) * [2, 1] - [1, 0]
     while True:
@@ -156,23 +167,39 @@ def jax_seconds(seed: int, goal: float, limit: float) -> float:
 
 def pinnjet_seconds(program: Path, seed: int, goal: float, limit: float) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        options = ["--protocol", "best", "--seed", str(seed), "--seconds", str(limit), "--out", folder]
+        options = [
+            "--protocol",
+            "best",
+            "--seed",
+            str(seed),
+            "--seconds",
+            str(limit),
+            "--out",
+            folder,
+        ]
         subprocess.run([program, *options], check=True, capture_output=True)
         history = json.loads(Path(folder, f"tanh-{seed}-history.json").read_text())
-    return min((s for s, error in zip(history["seconds"], history["rel_l2"]) if error <= goal), default=math.inf)
+    return min(
+        (s for s, error in zip(history["seconds"], history["rel_l2"]) if error <= goal),
+        default=math.inf,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("burgers", type=Path, help="the burgers example")
     parser.add_argument("--error", type=float, default=1e-5, help="the relative L2 error to reach")
-    parser.add_argument("--seconds", type=float, default=10, help="for pinnjet; JAX has ten times that")
+    parser.add_argument(
+        "--seconds", type=float, default=10, help="for pinnjet; JAX has ten times that"
+    )
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     list(islice(train(options.seeds), REDRAW_EVERY + 1))  # compiles all that is timed
     ours, theirs = [], []
     for seed in range(options.seeds):
-        ours.append(pinnjet_seconds(options.burgers.resolve(), seed, options.error, options.seconds))
+        ours.append(
+            pinnjet_seconds(options.burgers.resolve(), seed, options.error, options.seconds)
+        )
         theirs.append(jax_seconds(seed, options.error, 10 * options.seconds))
         print(f"seed {seed}: pinnjet {ours[-1]:.2f} s, JAX {theirs[-1]:.2f} s", flush=True)
     ratio = statistics.median(theirs) / statistics.median(ours)

@@ -54,7 +54,9 @@ def main(folder: Path, count: int, package: str) -> int:
         elif "pinnjet_factors" in notes:
             found = manual["factors"](tensors, x, int(notes["outputs"]))
         elif "pinnjet_boxes" in notes:
-            found = np.array([[manual["boxes"](tensors, p, j) for j in range(u.shape[1])] for p in x])
+            found = np.array(
+                [[manual["boxes"](tensors, p, j) for j in range(u.shape[1])] for p in x]
+            )
         else:
             found = manual["layers"](tensors, x, activation(notes["activation"], np))
         alike = np.array_equal(np.isnan(found), np.isnan(u))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.special import roots_legendre
 from torch import Tensor
 
 torch.set_default_dtype(torch.float64)
@@ -82,7 +83,7 @@ def integral() -> dict[str, object]:
     k = flat.take(1)[0]
     at = torch.cartesian_prod(line(4), line(3)).requires_grad_()
     total = torch.zeros(len(at))
-    for node, weight in zip(*np.polynomial.legendre.leggauss(40)):
+    for node, weight in zip(*roots_legendre(40)):
         s = (at[:, 0] * (1 + node) / 2).detach()
         there = torch.stack([s, at[:, 1].detach()], 1).requires_grad_()
         w = net(there)[:, 0]

@@ -20,9 +20,9 @@ struct Assembled {
   static void with(const std::string& name, const Architecture& a, Use use) {
     if constexpr (std::same_as<Asked, T>) {
       const pj::Gaussian gaussian{a.s};
-      if (name == "tanh") return use(Assemble::template of<Net<pj::Tanh>>(a, pj::Tanh{}));
-      if (name == "gaussian") return use(Assemble::template of<Net<pj::Gaussian>>(a, gaussian));
-      use(Assemble::template of<Net<pj::Gaussian, pj::RowEquilibrated>>(a, gaussian));
+      if (name == "tanh") return use(make<pj::NoPreconditioner>(a, pj::Tanh{}));
+      if (name == "gaussian") return use(make<pj::NoPreconditioner>(a, gaussian));
+      use(make<pj::RowEquilibrated>(a, gaussian));
     } else {
       throw pj::InvalidArgument(std::string("this example trains in ") +
                                 (sizeof(T) == 4 ? "float" : "double") + " alone");
@@ -30,8 +30,10 @@ struct Assembled {
   }
 
  private:
-  template <pj::Activation A, pj::Preconditioner Pre = pj::NoPreconditioner>
-  using Net = pj::Mlp<T, A, Pre, Backend>;
+  template <pj::Preconditioner Pre, pj::Activation A>
+  static auto make(const Architecture& a, const A& activation) {
+    return Assemble::template of<pj::Mlp<T, A, Pre, Backend>>(a, activation);
+  }
 };
 
 /// Adam, SOAP at Adam's rate, or Levenberg–Marquardt.

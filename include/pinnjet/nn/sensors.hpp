@@ -38,7 +38,7 @@ Matrix read_at(const Sensors& sensors, const F& function) {
   if constexpr (std::convertible_to<F, Matrix>) {
     return function;
   } else if constexpr (std::convertible_to<F, std::vector<double>>) {
-    const std::vector<double> values = function;
+    const std::vector<double>& values = function;
     return Matrix::Map(values.data(), std::ssize(values), 1);
   } else {
     const Points points(sensors.points);

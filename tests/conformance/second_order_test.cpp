@@ -197,11 +197,12 @@ TEST_CASE("the tangent pass agrees with differences of the gradient") {
   CHECK(distance(product, (gradient_at(1e-6) - gradient_at(-1e-6)) / 2e-6) < 1e-7);
 }
 
-TEST_CASE("Levenberg-Marquardt takes the same steps in both spaces") {
+TEST_CASE("Levenberg-Marquardt takes the same steps in both spaces, before its corrections") {
   const auto run = [](pj::Space space) {
     auto net = every_kind_of_layer();
     const pj::Report report =
-        pj::train(net, every_kind_of_term(12), pj::LevenbergMarquardt{.damping = 1, .space = space},
+        pj::train(net, every_kind_of_term(12),
+                  pj::LevenbergMarquardt{.damping = 1, .space = space, .corrections = 0},
                   {.steps = 1, .validate = false, .quiet = true});
     REQUIRE(report.steps == 1);
     return pj::Vector(weights_of(net) - weights_of(every_kind_of_layer()));
@@ -216,8 +217,9 @@ TEST_CASE("the dense optimisers go below L-BFGS in as many steps") {
         .loss;
   };
   const double limited = loss_after(pj::Lbfgs{.history = 5});
-  const double straight = loss_after(pj::LevenbergMarquardt{.geodesic = false});
+  const double straight = loss_after(pj::LevenbergMarquardt{.geodesic = false, .corrections = 0});
   CHECK(straight < 0.1 * limited);
+  CHECK(loss_after(pj::LevenbergMarquardt{.corrections = 0}) < 0.1 * straight);
   CHECK(loss_after(pj::LevenbergMarquardt{}) < 0.1 * straight);
   CHECK(loss_after(pj::Bfgs{}) < limited);
   CHECK(loss_after(pj::SelfScaledBfgs{}) < limited);

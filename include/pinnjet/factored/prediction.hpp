@@ -8,15 +8,20 @@
 
 namespace pinnjet::detail::inline PINNJET_ISA {
 
-/// a bᵀ, by the library's own kernel.
+/// a bᵀ, by the library's own kernel. That reads whole packs, and so needs a buffer's spare line.
 inline Matrix times_transposed(const Matrix& a, const Matrix& b) {
-  Matrix c(a.rows(), b.rows());
+  const auto buffered = [](const Matrix& matrix) {
+    Cpu::Buffer<double> buffer(matrix.size());
+    Cpu::copy(buffer.data(), matrix.data(), matrix.size());
+    return buffer;
+  };
+  const Cpu::Buffer<double> left = buffered(b), right = buffered(a), c(a.rows() * b.rows());
   Cpu one_thread({.threads = 1});
   // Column-major matrices are the transposes of row-major ones: cᵀ = b aᵀ.
   Cpu::Algebra<double>(one_thread)
-      .multiply({const_cast<double*>(b.data()), b.rows(), b.cols(), true},
-                {const_cast<double*>(a.data()), a.cols(), a.rows(), false}, c.data());
-  return c;
+      .multiply({left.data(), b.rows(), b.cols(), true}, {right.data(), a.cols(), a.rows(), false},
+                c.data());
+  return Matrix::Map(c.data(), a.rows(), b.rows());
 }
 
 /// Each factor's `entries` are its own points × (outputs · rank).

@@ -192,7 +192,7 @@ struct Bubble {
   }
 };
 
-TEST_CASE("random directions give the loss and its gradient without bias") {
+TEST_CASE("random directions give the loss and its gradient without bias", "[long]") {
   const pj::Box box({0.0, -1.0, -2.0, 0.0}, {1.0, 1.0, 0.5, 1.0});
   const pj::Points points = pj::uniform(box, 7).points();
   auto net = pj::constrained(Net({4, 6, 5, 1}, {}, {.inputs = pj::Inputs(box)}), Bubble{});

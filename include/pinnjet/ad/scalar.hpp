@@ -78,10 +78,16 @@ PINNJET_INLINE T corrected_exp(T x, T small) {
   return e + e * small;
 }
 
-/// For x ≤ 0.
+/// exp(−2x) as small/large. The gap between the two keeps its digits where they are close.
+template <class V>
+struct Decay {
+  V large, small, gap;
+};
+
+/// For x ≥ 0.
 template <std::floating_point T>
-PINNJET_INLINE Pair<T> exp_and_expm1(T x) {
-  return {std::exp(x), std::expm1(x)};
+PINNJET_INLINE Decay<T> decay(T x) {
+  return {T(1), std::exp(-2 * x), -std::expm1(-2 * x)};
 }
 
 /// a·b − product exactly, where `product` is the rounded a·b.

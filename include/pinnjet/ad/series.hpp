@@ -36,20 +36,21 @@ PINNJET_INLINE Derivatives<V, N> tangent_series(const V& value, const V& slope, 
   return f;
 }
 
-/// With e = exp(−2|z|): tanh |z| = (1 − e)/(1 + e), and sech² z = 4e/(1 + e)². The usual
+/// With exp(−2|z|) = b/a: tanh |z| = (a − b)/(a + b), and sech² z = 4ab/(a + b)². The usual
 /// 1 − tanh² z would lose every digit in the tails.
 template <class V>
 struct TanhParts {
-  V e, inverse, value, slope;
+  V large, small;  // a and b, over their sum
+  V value, slope;
 
   PINNJET_INLINE explicit TanhParts(const V& z) {
     using T = ScalarOf<V>;
-    const Pair<V> decay = exp_and_expm1(T(-2) * abs(z));
-    e = decay.first;
-    inverse = T(1) / (T(1) + e);
-    const V negative = decay.second * inverse;
-    value = select(z < T(0), negative, -negative);
-    slope = T(4) * e * inverse * inverse;
+    Decay<V> e = decay(abs(z));  // GCC keeps a const aggregate in memory
+    const V inverse = T(1) / (e.large + e.small);
+    large = e.large * inverse;
+    small = e.small * inverse;
+    value = select(z < T(0), -e.gap, e.gap) * inverse;
+    slope = T(4) * e.small * inverse * large;
   }
 };
 
@@ -78,7 +79,7 @@ PINNJET_INLINE Derivatives<V, N> tanh_series(const V& z) {
   if constexpr (is_jet<V>) {
     return lift<N>(tanh_series<N + V::order>(value(z)), z);
   } else {
-    const TanhParts<V> parts(z);
+    TanhParts<V> parts(z);
     return tangent_series<N>(parts.value, parts.slope, -2);
   }
 }

@@ -34,6 +34,16 @@ PINNJET_INLINE V load(const T* from) {
   }
 }
 
+/// A load that stays one. GCC would repeat it as an operand of each instruction that uses it.
+template <class V, class T>
+PINNJET_INLINE V load_once(const T* from) {
+  V lanes = load<V>(from);
+#if defined(__x86_64__) && !defined(__CUDACC__)
+  if constexpr (!std::is_same_v<V, T>) asm("" : "+v"(lanes.v));
+#endif
+  return lanes;
+}
+
 template <class V, class T>
 PINNJET_INLINE void store(T* to, const V& lanes) {
   if constexpr (std::is_same_v<V, T>) {

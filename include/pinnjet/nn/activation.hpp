@@ -35,6 +35,12 @@ concept GivesDerivatives = requires(const A& a, Parameters... parameters) {
   a.template derivatives<1>(0.0, parameters...);
 };
 
+/// Its higher derivatives follow from φ and φ′.
+template <class A>
+concept FollowsFromSlope = requires(const A& a) {
+  a.template from_slope<2>(0.0, 0.0);
+};
+
 template <class Policy>
 void validate(const Policy& policy) {
   if constexpr (requires { policy.validate(); }) policy.validate();

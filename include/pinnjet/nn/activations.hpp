@@ -51,6 +51,11 @@ struct Tanh {
   PINNJET_INLINE Derivatives<V, N> derivatives(const V& z) const {
     return detail::tanh_series<N>(z);
   }
+
+  template <int N, Number V>
+  PINNJET_INLINE Derivatives<V, N> from_slope(const V& value, const V& slope) const {
+    return detail::tangent_series<N>(value, slope, -2);
+  }
 };
 
 /// sin(frequency · z).
@@ -126,7 +131,7 @@ struct Sigmoid {
     using T = detail::ScalarOf<V>;
     const detail::TanhParts<V> half(T(0.5) * z);
     Derivatives<V, N> phi = detail::tangent_series<N>(half.value, half.slope, -2);
-    phi[0] = select(z < T(0), half.e * half.inverse, half.inverse);
+    phi[0] = select(z < T(0), half.small, half.large);
     PINNJET_UNROLL
     for (int k = 1; k <= N; ++k) phi[k] *= T(1) / T(2 << k);
     return phi;

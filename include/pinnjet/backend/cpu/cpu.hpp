@@ -189,8 +189,15 @@ class Cpu {
     const Index rows = shape.rows;
     const Index columns = shape.columns();
     for (Index row = 0; row < rows; ++row) {
-      for (Index column = 0; column < columns; column += granule<T>) {
-        kernel.template run<detail::Pack<T>>(row, column);
+      // Halves have shorter chains of instructions, so more of them overlap.
+      if constexpr (requires { requires Kernel::has_halves; }) {
+        for (Index column = 0; column < columns; column += granule<T>)
+          kernel.template begin<detail::Pack<T>>(row, column);
+        for (Index column = 0; column < columns; column += granule<T>)
+          kernel.template finish<detail::Pack<T>>(row, column);
+      } else {
+        for (Index column = 0; column < columns; column += granule<T>)
+          kernel.template run<detail::Pack<T>>(row, column);
       }
     }
   }
@@ -216,14 +223,7 @@ class Cpu {
 
   template <class T>
   static void add_row_sums(const Block<T>& block, T* sums) {
-    const auto row_sum = [block](Index row) {
-      detail::Pack<T> lanes = 0;
-      for (Index i = 0; i < block.columns(); i += granule<T>) {
-        lanes += detail::load<detail::Pack<T>>(block.at(row, i));
-      }
-      return lanes;
-    };
-    detail::add_lane_sums(block.rows, row_sum, sums, 1);
+    detail::add_row_sums(block, sums);
   }
 
   template <class T>

@@ -1,7 +1,7 @@
 // Elementary functions on SIMD packs, in float and double, to about one ulp.
 //
 // exp, log, sin and cos reduce their argument to a short interval and sum a Taylor series there.
-// The others go lane by lane through <cmath>.
+// `decay` takes a ratio of polynomials. The others go lane by lane through <cmath>.
 #pragma once
 
 #include <pinnjet/backend/cpu/pack.hpp>
@@ -65,18 +65,18 @@ inline constexpr T ln2_head = by_precision<T>(0x1.62ep-1, 0x1.62e42feep-1);
 template <class T>
 inline constexpr T ln2_tail = by_precision<T>(0x1.0bfbe8e7bcd5ep-15, 0x1.a39ef35793c76p-33);
 
-/// exp x = 2ⁿ (1 + excess), for a finite x from `exp_low` to `exp_high`.
-template <class T>
-struct ExpParts {
-  Pack<T> biased, n, excess;
+/// Rate·x = n ln 2 + Rate·r, with |Rate·r| ≤ (ln 2)/2, for a finite Rate·x from `exp_low` to
+/// `exp_high`. The rate is a power of two, or the negative of one.
+template <class T, int Rate = 1>
+struct Octaves {
+  Pack<T> biased, n, r;
 
-  PINNJET_INLINE explicit ExpParts(Pack<T> x) {
+  PINNJET_INLINE explicit Octaves(Pack<T> x) {
     const Pack<T> shift = rounder<T> + 2 * exponent_bias<T>;
-    biased = rounded(multiply_add(x, Pack<T>(std::numbers::log2e), shift));
+    biased = rounded(multiply_add(x, Pack<T>(Rate * std::numbers::log2e), shift));
     n = rounded(biased - shift);
-    const Pack<T> coarse = rounded(multiply_add(n, Pack<T>(-ln2_head<T>), x));
-    const Pack<T> r = multiply_add(n, Pack<T>(-ln2_tail<T>), coarse);  // |r| ≤ (ln 2)/2
-    excess = multiply_add(r * r, factorial_series < 2, 1, sizeof(T) == 4 ? 7 : 13 > (r), r);
+    const Pack<T> coarse = rounded(multiply_add(n, Pack<T>(-ln2_head<T> / Rate), x));
+    r = multiply_add(n, Pack<T>(-ln2_tail<T> / Rate), coarse);
   }
 
   /// 2ⁿ y. The power comes in two halves, to overflow and underflow only where the result does.
@@ -92,24 +92,42 @@ struct ExpParts {
   }
 };
 
+/// exp r − 1, for |r| ≤ (ln 2)/2.
+template <class T>
+PINNJET_INLINE Pack<T> excess(Pack<T> r) {
+  return multiply_add(r * r, factorial_series < 2, 1, sizeof(T) == 4 ? 7 : 13 > (r), r);
+}
+
 /// (1 + small) exp x, for x from `exp_low` to 0.
 template <class T>
 PINNJET_INLINE Pack<T> corrected_exp(Pack<T> x, Pack<T> small) {
-  const ExpParts<T> e(x);
-  return e.scaled(multiply_add(e.excess, small + 1, small) + 1);
+  Octaves<T> e(x);
+  return e.scaled(multiply_add(excess(e.r), small + 1, small) + 1);
 }
 
 template <class T>
 PINNJET_INLINE Pack<T> exp(Pack<T> x) {
-  const ExpParts<T> e(at_most(at_least(x, Pack<T>(exp_low<T>)), Pack<T>(exp_high<T>)));
-  return e.scaled(e.excess + 1);
+  Octaves<T> e(at_most(at_least(x, Pack<T>(exp_low<T>)), Pack<T>(exp_high<T>)));
+  return e.scaled(excess(e.r) + 1);
 }
 
+/// Lambert's continued fraction, cut after three terms or six, gives tanh r = odd/even. So
+/// exp(−2r) = (even − odd)/(even + odd), at half the cost of a series, for whoever divides anyway.
 template <class T>
-PINNJET_INLINE Pair<Pack<T>> exp_and_expm1(Pack<T> x) {
-  const ExpParts<T> e(at_least(x, Pack<T>(exp_low<T>)));
-  const Pack<T> power = e.scaled(1);
-  return {multiply_add(e.excess, power, power), multiply_add(e.excess, power, rounded(power - 1))};
+PINNJET_INLINE Decay<Pack<T>> decay(Pack<T> x) {
+  using V = Pack<T>;
+  Octaves<T, -2> e(at_most(x, V(exp_low<T> / -2)));
+  const V w = e.r * e.r;
+  V odd_part = 1. / 15, even_part = 6. / 15;
+  if constexpr (sizeof(T) == 8) {
+    odd_part = multiply_add(w, V(21. / 10395), V(1260. / 10395));
+    even_part = multiply_add(w, V(1. / 10395), V(210. / 10395));
+    even_part = multiply_add(w, even_part, V(4725. / 10395));
+  }
+  const V odd = multiply_add(e.r * w, odd_part, e.r), even = multiply_add(w, even_part, V(1));
+  const V power = e.scaled(1);
+  return {even + odd, power * (even - odd),
+          multiply_add(even, rounded(1 - power), multiply_add(odd, power, odd))};
 }
 
 template <class T, class Function, class... Others>

@@ -25,6 +25,13 @@ inline constexpr int patch_packs = 2;
 /// The height of a patch of one or two packs.
 inline constexpr int narrow_patch_rows = std::max(patch_rows, 6);
 
+/// Up to this depth, patches have so many rows.
+inline constexpr int shallow_depth = 48, shallow_rows = 4;
+
+/// A patch of dot products needs a register for each, and one more for each of its columns.
+inline constexpr int dot_columns = patch_rows * patch_packs > 12 ? 4 : 2;
+inline constexpr int dot_rows = patch_rows * patch_packs > 12 ? 4 : 5;
+
 /// C = A B, or C += A B; all row-major, with the given distances between rows.
 template <class T>
 struct Product {
@@ -38,22 +45,12 @@ struct Product {
   bool add;
 };
 
-/// A load that stays one. GCC would repeat it as an operand of each instruction that uses it.
-template <class T>
-PINNJET_INLINE Pack<T> load_once(const T* from) {
-  Pack<T> lanes = load<Pack<T>>(from);
-#if defined(__x86_64__) && PINNJET_SIMD_BYTES > 0
-  asm("" : "+v"(lanes.v));
-#endif
-  return lanes;
-}
-
 /// The term of a patch from one column of A and one row of B. The first replaces the sums.
 template <bool First, int Rows, int Packs, class T>
 PINNJET_INLINE void add_term(Pack<T> (&sums)[Rows][Packs], const T* a, Index a_stride, const T* b) {
   Pack<T> across[Packs];
   PINNJET_UNROLL
-  for (int j = 0; j < Packs; ++j) across[j] = load_once(b + j * pack_width<T>);
+  for (int j = 0; j < Packs; ++j) across[j] = load_once<Pack<T>>(b + j * pack_width<T>);
   PINNJET_UNROLL
   for (int i = 0; i < Rows; ++i) {
     const Pack<T> factor = a[i * a_stride];
@@ -64,13 +61,13 @@ PINNJET_INLINE void add_term(Pack<T> (&sums)[Rows][Packs], const T* a, Index a_s
   }
 }
 
-template <int Rows, int Packs, class T>
+template <int Rows, int Packs, bool Prefetch = true, class T>
 [[gnu::always_inline]] inline void multiply_patch(const Product<T>& p, const T* a, const T* b,
                                                   T* c) {
   using V = Pack<T>;
   constexpr Index width = pack_width<T>;
   PINNJET_UNROLL
-  for (int i = 0; i < Rows; ++i) {  // C is seldom in level 1, and stores to it would queue up
+  for (int i = 0; i < (Prefetch ? Rows : 0); ++i) {  // C is seldom in level 1, and stores to it would queue up
     PINNJET_UNROLL
     for (int j = 0; j < Packs; j += packs_in_line<T>) {
       __builtin_prefetch(c + i * p.c_stride + j * width, 1);
@@ -104,11 +101,31 @@ template <int Rows, int Packs, class T>
   }
 }
 
+/// Whole patches of four rows, for a product too shallow to repay a taller patch's addresses.
+template <class T>
+[[gnu::noinline]] void multiply_shallow(const Product<T>& shared, Index rows, Index columns) {
+  const Product<T> p = shared;
+  for (Index column = 0; column < columns; column += patch_packs * pack_width<T>) {
+    for (Index row = 0; row < rows; row += shallow_rows) {
+      multiply_patch<shallow_rows, patch_packs, false>(p, p.a + row * p.a_stride, p.b + column,
+                                                       p.c + row * p.c_stride + column);
+    }
+  }
+}
+
 /// The product for `rows` rows of C. Its columns are rounded up to whole packs.
 template <class T>
 void multiply(Product<T> p, Index rows, Index columns) {
   constexpr Index width = pack_width<T>;
   constexpr Index max_depth = 256;  // bounds the strip of B that the rows share
+  constexpr Index strip = patch_packs * width;
+  if (p.depth <= shallow_depth && rows >= shallow_rows && columns % strip == 0) {
+    const Index whole = rows / shallow_rows * shallow_rows;
+    multiply_shallow(p, whole, columns);
+    for (Index column = 0; whole < rows && column < columns; column += strip)
+      multiply_strip<2, patch_packs>(p, whole, rows, column);
+    return;
+  }
   for (Index left = p.depth; left > 0; left -= max_depth) {
     p.depth = std::min(left, max_depth);
     for (Index packs = ceil_div(columns, width), column = 0; packs > 0;) {
@@ -176,62 +193,105 @@ PINNJET_INLINE Pack<T> partial_dot(const T* a, const T* b, Index count) {
   return even + odd;
 }
 
-/// out[i · step] += the sum of the lanes of term(i), for i < count.
-template <class T, class Term>
-PINNJET_INLINE void add_lane_sums(Index count, Term term, T* out, Index step) {
-  using V = Pack<T>;
-  constexpr int width = pack_width<T>;
-  for (Index first = 0; first < count; first += width) {
-    const Index present = std::min<Index>(width, count - first);
-    V square[width];
-    for (int i = 0; i < width; ++i) square[i] = i < present ? term(first + i) : V(0);
-    if constexpr (width > 1) square[0] = lane_sums(square);
-    T sums[width];
-    store(sums, square[0]);
-    for (Index i = 0; i < present; ++i) out[(first + i) * step] += sums[i];
+/// to += from, as one short vector. `Count` is a power of two.
+template <int Count, class T>
+PINNJET_INLINE void add_few(const T* from, T* to) {
+#if PINNJET_SIMD_BYTES > 0
+  using Few [[gnu::vector_size(Count * sizeof(T))]] = T;
+  Few sum, term;
+  std::memcpy(&sum, to, sizeof sum);
+  std::memcpy(&term, from, sizeof term);
+  sum += term;
+  std::memcpy(to, &sum, sizeof sum);
+#else
+  for (int k = 0; k < Count; ++k) to[k] += from[k];
+#endif
+}
+
+/// totals[k] = the sum of the lanes of packs[k], for whole squares of them. It uses up `packs`.
+template <int Count, class T>
+PINNJET_INLINE void store_lane_sums(Pack<T> (&packs)[Count], T* totals) {
+  PINNJET_UNROLL
+  for (int k = 0; k < Count; k += pack_width<T>) {
+    if constexpr (pack_width<T> > 1) packs[k] = lane_sums(packs + k);
+    store(totals + k, packs[k]);
   }
 }
 
-/// w[i · a_step + j · b_step] += a(i) · b(j), for `Rows` rows of `a` from `first` on and all of
-/// `b`.
-template <int Rows, class T>
-[[gnu::noinline]] void add_dots(const Block<T> a, Index first, const Block<T> b, T* w, Index a_step,
-                                Index b_step) {
+/// Adds each row's sum to its entry of `sums`, for four rows at a time.
+template <class T>
+void add_row_sums(const Block<T> block, T* sums) {
+  using V = Pack<T>;
+  constexpr int width = pack_width<T>, rows = 4, count = std::max(rows, width);
+  for (Index first = 0; first < block.rows; first += rows) {
+    V lanes[count];
+    PINNJET_UNROLL
+    for (V& sum : lanes) sum = 0;
+    for (Index column = 0; column < block.columns(); column += width) {
+      PINNJET_UNROLL
+      for (int i = 0; i < rows; ++i)
+        lanes[i] += load<V>(block.at(std::min(first + i, block.rows - 1), column));
+    }
+    T totals[count];
+    store_lane_sums(lanes, totals);
+    if (first + rows <= block.rows) {
+      add_few<rows>(totals, sums + first);
+    } else {
+      for (Index i = first; i < block.rows; ++i) sums[i] += totals[i - first];
+    }
+  }
+}
+
+/// W += A Bᵀ in whole patches of dot products, for a row-major W.
+template <int Rows, int Across, class T>
+[[gnu::noinline]] void add_dot_patches(const Block<T> a, const Block<T> b, T* w, Index w_stride) {
   using V = Pack<T>;
   constexpr int width = pack_width<T>;
-  constexpr int across = Rows * 4 > patch_rows * patch_packs - 4 ? 2 : 4;
-  constexpr int count = (Rows * across + width - 1) / width * width;
-  for (Index row = 0; row < b.rows; row += across) {
-    V sums[count];
-    const T* from[across];
-    PINNJET_UNROLL
-    for (int k = 0; k < count; ++k) sums[k] = 0;
-    PINNJET_UNROLL
-    for (int j = 0; j < across; ++j) from[j] = b.at(std::min(row + j, b.rows - 1), 0);
-    Index column = 0;
-    do {
-      V right[across];
+  constexpr int count = (Rows * Across + width - 1) / width * width;
+  for (Index row = 0; row < a.rows; row += Rows) {
+    for (Index column = 0; column < b.rows; column += Across) {
+      V sums[count];
       PINNJET_UNROLL
-      for (int j = 0; j < across; ++j) right[j] = load_once(from[j] + column);
-      PINNJET_UNROLL
-      for (int i = 0; i < Rows; ++i) {
-        const V left = load_once(a.at(first + i, column));
+      for (int k = 0; k < count; ++k) sums[k] = 0;
+      const T *left = a.at(row, 0), *right = b.at(column, 0), *const end = left + a.columns();
+      do {
+        V across[Across];
         PINNJET_UNROLL
-        for (int j = 0; j < across; ++j) {
-          sums[i * across + j] = multiply_add(left, right[j], sums[i * across + j]);
+        for (int j = 0; j < Across; ++j) across[j] = load_once<Pack<T>>(right + j * b.stride);
+        PINNJET_UNROLL
+        for (int i = 0; i < Rows; ++i) {
+          const V factor = load_once<Pack<T>>(left + i * a.stride);
+          PINNJET_UNROLL
+          for (int j = 0; j < Across; ++j)
+            sums[i * Across + j] = multiply_add(factor, across[j], sums[i * Across + j]);
         }
-      }
-    } while ((column += width) < b.columns());
-    T totals[count];
-    PINNJET_UNROLL
-    for (int k = 0; k < count; k += width) {
-      if constexpr (width > 1) sums[k] = lane_sums(sums + k);
-      store(totals + k, sums[k]);
+        right += width;
+      } while ((left += width) < end);
+      T totals[count];
+      store_lane_sums(sums, totals);
+      PINNJET_UNROLL
+      for (int i = 0; i < Rows; ++i)
+        add_few<Across>(totals + i * Across, w + (row + i) * w_stride + column);
     }
-    PINNJET_UNROLL
-    for (int k = 0; k < Rows * across; ++k) {
-      if (row + k % across < b.rows)
-        w[(first + k / across) * a_step + (row + k % across) * b_step] += totals[k];
+  }
+}
+
+/// The same for any sizes, in the largest patches that fit.
+template <int Rows, int Across, class T>
+void add_dots(const Block<T>& a, const Block<T>& b, T* w, Index w_stride) {
+  const Index rows = a.rows / Rows * Rows, columns = b.rows / Across * Across;
+  if (rows > 0 && columns > 0)
+    add_dot_patches<Rows, Across>(a.slice(0, rows), b.slice(0, columns), w, w_stride);
+  if constexpr (Across > 1) {
+    if (rows > 0 && columns < b.rows) {
+      add_dots<Rows, Across / 2>(a.slice(0, rows), b.slice(columns, b.rows - columns), w + columns,
+                                 w_stride);
+    }
+  }
+  if constexpr (Rows > 1) {
+    if (rows < a.rows) {
+      add_dots<Rows / 2, dot_columns>(a.slice(rows, a.rows - rows), b, w + rows * w_stride,
+                                      w_stride);
     }
   }
 }
@@ -241,17 +301,7 @@ template <int Rows, class T>
 template <class T>
 void add_outer(const Block<T> out, const Block<T> in, T* w, T* scratch) {
   const Index columns = in.columns();
-  if (std::min(in.rows, out.rows) < 32) {
-    const bool few_inputs = in.rows < out.rows;
-    const Block<T>& few = few_inputs ? in : out;
-    const Block<T>& many = few_inputs ? out : in;
-    const Index few_step = few_inputs ? 1 : in.rows, many_step = few_inputs ? in.rows : 1;
-    Index row = 0;
-    for (; row + 4 <= few.rows; row += 4) add_dots<4>(few, row, many, w, few_step, many_step);
-    for (; row + 2 <= few.rows; row += 2) add_dots<2>(few, row, many, w, few_step, many_step);
-    if (row < few.rows) add_dots<1>(few, row, many, w, few_step, many_step);
-    return;
-  }
+  if (std::min(in.rows, out.rows) < 32) return add_dots<dot_rows, dot_columns>(out, in, w, in.rows);
   // The last pack of a row runs on into the next one, and adds the transpose's zeros to it.
   const Index stride = padded<T>(in.rows);
   transpose(in, scratch, stride);

@@ -57,7 +57,7 @@ PINNJET_INLINE Jet<N, PlainOf<Q>> unpack(const T* mixing, const N* stored, bool 
     PINNJET_UNROLL
     for (int i = 0; i < count; ++i) {
       if (place < first) continue;
-      const N part = mixing[(adjoint ? i : count + i) * Q::size + c] * stored[first + i];
+      N part = mixing[(adjoint ? i : count + i) * Q::size + c] * stored[first + i];
       jet.component(c) = i == 0 ? part : jet.component(c) + part;
     }
   }
@@ -75,7 +75,7 @@ PINNJET_INLINE void pack(const T* mixing, const Jet<N, PlainOf<Q>>& jet, N* stor
     PINNJET_UNROLL
     for (int i = 0; i < count; ++i) {
       if (place < first) continue;
-      const N part = mixing[(adjoint ? count + i : i) * Q::size + c] * jet.component(c);
+      N part = mixing[(adjoint ? count + i : i) * Q::size + c] * jet.component(c);
       stored[first + i] = place == first ? part : stored[first + i] + part;
     }
   }
@@ -88,7 +88,7 @@ template <class Q, bool Chain, Rule How, class T, class N>
 PINNJET_INLINE void inner_terms(const T* mixing, const Jet<N, PlainOf<Q>>& f, const N* g, N* out) {
   constexpr bool adjoint = How == Rule::inner_transposed;
   using P = PlainOf<Q>;
-  const Jet<N, P> right = unpack<Q>(mixing, g, adjoint);
+  Jet<N, P> right = unpack<Q>(mixing, g, adjoint);
   Jet<N, P> terms;
   PINNJET_UNROLL
   for (int c = 0; c < Q::size; ++c) terms.component(c) = T(-0.0);  // compilers drop a sum with −0

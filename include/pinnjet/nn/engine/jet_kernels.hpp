@@ -46,16 +46,17 @@ template <class T, class Q, class A>
 struct ActivationKernel {
   static constexpr int count = parameter_count<A>;
   static constexpr int order = Q::order;
+  static constexpr bool has_halves = FollowsFromSlope<A> && order > 0 && !is_tangent<Q>;
 
   A activation;
 
   template <class V>
   PINNJET_INLINE void run(const Operands<T>& on, Index row, Index point) const {
     using N = NumberFor<V, Q>;
-    N in[stored_size<Q>], slope[stored_size<Q>], out[stored_size<Q>];
+    N in[stored_size<Q>];
     on.template read<V, Q>(on.in, row, point, in);
     if (on.bias != nullptr) in[0] += on.bias[row];
-    const auto z = unpack<Q>(on.mixing, in);
+    auto z = unpack<Q>(on.mixing, in);
     Derivatives<N, order + 1> phi;
     if constexpr (count == 0) {
       phi = pinnjet::derivatives<order + 1>(activation, value(z));
@@ -76,13 +77,40 @@ struct ActivationKernel {
         }
       }
     }
+    chain<V>(on, row, point, phi, in);
+  }
+
+  /// The same in two halves, between which φ and φ′ wait in the places of the values.
+  template <class V>
+  PINNJET_INLINE void begin(const Operands<T>& on, Index row, Index point) const {
+    V z = load<V>(on.in.at(row, point));
+    if (on.bias != nullptr) z += on.bias[row];
+    Derivatives<V, 1> phi = pinnjet::derivatives<1>(activation, z);
+    store(on.out.at(row, point), phi[0]);
+    store(on.in.at(row, point), phi[1]);
+  }
+
+  template <class V>
+  PINNJET_INLINE void finish(const Operands<T>& on, Index row, Index point) const {
+    V in[stored_size<Q>];
+    on.template read<V, Q>(on.in, row, point, in);
+    const V phi = load<V>(on.out.at(row, point));
+    chain<V, 1>(on, row, point, activation.template from_slope<order + 1>(phi, in[0]), in);
+  }
+
+  /// Writes the jets φ(z) and φ′(z), from component `First` on. It does not read z's value.
+  template <class V, int First = 0, class N>
+  PINNJET_INLINE void chain(const Operands<T>& on, Index row, Index point,
+                            const Derivatives<N, order + 1>& phi, const N* z) const {
+    N slope[stored_size<Q>], out[stored_size<Q>];
     slope[0] = phi[1];
     if constexpr (order > 0) {
-      stored_chain<Q>(on.mixing, phi[1], compose<order - 1>(phi.values + 2, z), in, slope);
+      stored_chain<Q>(on.mixing, phi[1],
+                      compose<order - 1>(phi.values + 2, unpack<Q>(on.mixing, z)), z, slope);
     }
-    stored_chain<Q>(on.mixing, phi[0], unpack<Q>(on.mixing, slope), in, out);
-    on.template write<V, Q>(on.out, row, point, out);
-    if (on.linearise) on.template write<V, Q>(on.in, row, point, slope);
+    stored_chain<Q>(on.mixing, phi[0], unpack<Q>(on.mixing, slope), z, out);
+    on.template write<V, Q, First>(on.out, row, point, out);
+    if (on.linearise) on.template write<V, Q, First>(on.in, row, point, slope);
   }
 
   /// An activation takes a plain z, so the change of z enters through one more derivative.
@@ -228,10 +256,10 @@ struct SlopeKernel {
                                      V* out) {
     const Index points = on.in.points;
     V slope[size], in[size];
-    on.template read<V, Q>(on.other, slope_row, point, slope);
     PINNJET_UNROLL
     for (int c = 0; c < size; ++c) {
-      in[c] = load<V>(on.in.at(row, (c < shared ? c : shared) * points + point));
+      slope[c] = load_once<V>(on.other.at(slope_row, c * on.other.points + point));
+      in[c] = load_once<V>(on.in.at(row, (c < shared ? c : shared) * points + point));
       if (c >= shared) in[c] *= load<V>(on.factors + c * points + point);
     }
     stored_product<Q, How != Op::push>(on.mixing, slope, in, out);

@@ -61,11 +61,11 @@ struct Operands {
       stored[c] = get<V, Q>(block.at(row, c * block.points + point));
   }
 
-  template <class V, class Q>
+  template <class V, class Q, int First = 0>
   PINNJET_INLINE void write(const Block<T>& block, Index row, Index point,
                             const NumberFor<V, Q>* stored) const {
     PINNJET_UNROLL
-    for (int c = 0; c < stored_size<Q>; ++c)
+    for (int c = First; c < stored_size<Q>; ++c)
       put<V, Q>(block.at(row, c * block.points + point), stored[c]);
   }
 
@@ -97,6 +97,17 @@ struct Bound {
     kernel.template run<V>(on, row, point);
   }
   PINNJET_HD void operator()(Index point) const { kernel(on, point); }
+
+  /// If so, `begin` and then `finish` do what `run` does.
+  static constexpr bool has_halves = requires { requires K::has_halves; };
+  template <class V>
+  PINNJET_INLINE void begin(Index row, Index point) const {
+    kernel.template begin<V>(on, row, point);
+  }
+  template <class V>
+  PINNJET_INLINE void finish(Index row, Index point) const {
+    kernel.template finish<V>(on, row, point);
+  }
 };
 
 template <class T, class B, class K>

@@ -35,7 +35,7 @@ struct LevenbergMarquardt {
   double tolerance = 0;  ///< stops when the gradient's norm is at most this
   Space space = Space::smaller;
   std::size_t memory = 0;  ///< the bytes that it may use; 0 is half of the backend's
-  int corrections = 24;    ///< the most for a step, where it solves with JᵀJ
+  int corrections = 24;    ///< the most for a step
 
   static constexpr const char* name = "Levenberg-Marquardt";
 
@@ -139,18 +139,24 @@ class GaussNewton final : public Stepper {
     return true;
   }
 
-  /// out = (JᵀJ + λ)⁻¹ Jᵀ r, and r is lost.
-  void divide(const Vector& r, const Vector& out) {
-    if (in_residuals_) cholesky_.solve(r.data());
+  /// out = (JᵀJ + λ)⁻¹ (Jᵀ r − λ step), where a null step is zero.
+  void divide(const Vector& r, const double* step, const Vector& out) {
+    if (in_residuals_) {
+      double* const y = out.data() + p_.size;
+      backend_.copy(y, r.data(), r_.size);
+      if (step != nullptr) r_.combine(1, y, -damping_, step + p_.size, y);
+      cholesky_.solve(y);
+      return jacobian_.transpose_times(f_.point(), y, out.data());
+    }
     jacobian_.transpose_times(f_.point(), r.data(), out.data());
-    if (!in_residuals_) cholesky_.solve(out.data());
+    if (step != nullptr) p_.combine(1, out.data(), -damping_, step, out.data());
+    cholesky_.solve(out.data());
   }
 
   /// Leaves minus the step in `step_`. Whether the valley bends little enough to trust it.
   bool propose() {
     if (in_residuals_) {
-      backend_.copy(ahead_.data(), residuals_.data(), r_.size);
-      divide(ahead_, step_);
+      divide(residuals_, nullptr, step_);
     } else {
       backend_.copy(step_.data(), gradient_.data(), p_.size);
       cholesky_.solve(step_.data());
@@ -161,9 +167,9 @@ class GaussNewton final : public Stepper {
     r_.combine(1, ahead_.data(), 1, behind_.data(), ahead_.data());
     r_.combine(1 / (probe * probe), ahead_.data(), -2 / (probe * probe), residuals_.data(),
                ahead_.data());
-    divide(ahead_, bend_);
+    divide(ahead_, nullptr, bend_);
     const bool gentle = norm(bend_) <= most_bend * norm(step_);
-    p_.combine(1, step_.data(), 0.5, bend_.data(), step_.data());
+    s_.combine(1, step_.data(), 0.5, bend_.data(), step_.data());
     return gentle;
   }
 
@@ -180,14 +186,13 @@ class GaussNewton final : public Stepper {
     Anderson anderson;
     double best = look_ahead(step_);
     for (int k = 0; k < settings_.corrections; ++k) {
-      jacobian_.transpose_times(f_.point(), ahead_.data(), bend_.data());
-      p_.combine(1, bend_.data(), -damping_, step_.data(), bend_.data());
-      cholesky_.solve(bend_.data());
+      divide(ahead_, step_.data(), bend_);
       std::vector<double> change = to_host(backend_, bend_.data(), p_.size);
-      p_.combine(1, step_.data(), 1, bend_.data(), bend_.data());
+      change.resize(s_.size);  // the parameters alone count in its norm
+      s_.combine(1, step_.data(), 1, bend_.data(), bend_.data());
       const std::vector<double> mixed =
-          anderson.next(to_host(backend_, bend_.data(), p_.size), std::move(change));
-      backend_.upload(bend_.data(), mixed.data(), p_.size);
+          anderson.next(to_host(backend_, bend_.data(), s_.size), std::move(change));
+      backend_.upload(bend_.data(), mixed.data(), s_.size);
       const double loss = look_ahead(bend_);
       if (!is_finite(loss) || loss >= best) return;
       std::swap(step_, bend_);
@@ -202,7 +207,7 @@ class GaussNewton final : public Stepper {
     const double first = damping_;
     for (double raise = 2; is_finite(damping_) && damping_ < 1e6 * trace_; raise *= 2) {
       if (cholesky_.factor(gram_.block(), damping_) && propose()) {
-        if (settings_.corrections > 0 && !in_residuals_) correct();
+        if (settings_.corrections > 0) correct();
         if (const double loss = loss_at(moved(-1, step_)); loss < loss_) {
           backend_.copy(f_.point(), trial_.data(), f_.size());
           loss_ = loss;
@@ -230,10 +235,12 @@ class GaussNewton final : public Stepper {
   decltype(f_.linearization()) jacobian_ = f_.linearization();
   bool in_residuals_ = choose_residual_space();
   Vectors<double, B> p_{backend_, jacobian_.parameters()}, r_{backend_, jacobian_.entries()};
+  // In the space of the residuals a step is Jᵀ y, and y comes after it.
+  Vectors<double, B> s_{backend_, p_.size + (in_residuals_ ? r_.size : 0)};
   Index order_ = in_residuals_ ? r_.size : p_.size;
   DenseMatrix<B> gram_{order_, order_};
   Cholesky<B> cholesky_{backend_, order_};
-  Vector gradient_{p_.size}, step_{p_.size}, bend_{p_.size}, scalar_{1};
+  Vector gradient_{p_.size}, step_{s_.size}, bend_{s_.size}, scalar_{1};
   Vector residuals_{r_.size}, ahead_{r_.size}, behind_{r_.size};
   Buffer<B, T> trial_{f_.size()};
   double loss_ = 0;

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22...3.31)
-project(pinnjet VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Physics-informed neural networks on jets")
+project(pinnjet VERSION 0.3.0 LANGUAGES CXX DESCRIPTION "Physics-informed neural networks on jets")
 
 option(PINNJET_CUDA "Use the CUDA Toolkit where it is found" ON)
 option(PINNJET_MPI "Use MPI where it is found" ON)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "machine_limits.hpp"
 #include "training_case.hpp"
 
 namespace {
@@ -24,31 +25,6 @@ void compare(benchmark::State& state, A&& subject, B&& baseline) {
 void paired(benchmark::internal::Benchmark* b) {
   b->UseManualTime()->Unit(benchmark::kMillisecond)->Iterations(21);
 }
-
-/// The processor's peak in float on one thread: multiply-adds that wait for nothing.
-void peak(benchmark::State& state) {
-  using namespace pj::detail;
-  using V = Pack<float>;
-  constexpr int chains = 12, length = 1000;
-  for ([[maybe_unused]] auto repeat : state) {
-    float start = 0.5F;
-    benchmark::DoNotOptimize(start);
-    V sums[chains];
-    PINNJET_UNROLL
-    for (int i = 0; i < chains; ++i) sums[i] = start + static_cast<float>(i);
-    for (int k = 0; k < length; ++k) {
-      PINNJET_UNROLL
-      for (int i = 0; i < chains; ++i) sums[i] = multiply_add(sums[i], V(0.999F), V(0.001F));
-    }
-    V total = 0;
-    PINNJET_UNROLL
-    for (int i = 0; i < chains; ++i) total += sums[i];
-    benchmark::DoNotOptimize(total);
-  }
-  state.counters["flop"] = {2.0 * chains * length * pack_width<float>,
-                            benchmark::Counter::kIsIterationInvariantRate};
-}
-BENCHMARK(peak);
 
 /// One layer's product on a tile of 128 columns, and Eigen's general product on the same.
 template <class T, bool UseEigen>
@@ -115,6 +91,29 @@ BENCHMARK(equilibration)->Unit(benchmark::kMicrosecond);
 auto burgers_step(pj::Index points, int threads) {
   return Timed(wide_network<pj::Cpu>(), BurgersData(points).problem<float>(), threads);
 }
+
+/// The share of one core's peak, counting only the three products of each layer between hidden
+/// ones. `columns` is the points times the numbers that each carries.
+template <pj::Network Net, class Problem>
+void share_of_peak(benchmark::State& state, Net net, Problem problem, int layers, int width,
+                   double columns) {
+  using T = typename Net::Scalar;
+  Timed step(std::move(net), std::move(problem), 1);
+  const double multiply_adds = 3 * columns * layers * width * width;
+  compare(
+      state, [&] { return multiply_adds / peak_multiply_adds<T>(); }, step);
+}
+
+void narrow_share_of_peak(benchmark::State& state) {
+  share_of_peak(state, pj::Mlp<double, pj::Tanh>({2, 20, 20, 20, 20, 1}),
+                BurgersData().problem<double>(), 3, 20, 3 * 10'000);
+}
+BENCHMARK(narrow_share_of_peak)->Apply(paired);
+
+void wide_share_of_peak(benchmark::State& state) {
+  share_of_peak(state, wide_network<pj::Cpu>(), BurgersData().problem<float>(), 2, 128, 3 * 10'000);
+}
+BENCHMARK(wide_share_of_peak)->Apply(paired);
 
 void equilibrated_over_plain(benchmark::State& state) {
   compare(state,

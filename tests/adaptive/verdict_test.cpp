@@ -23,6 +23,22 @@ TEST_CASE("a problem with no unique solution is named as such") {
   check(on_line(line, {.a = 1, .c = 1}, constant(0), line.boundary(), constant(0)));
 }
 
+TEST_CASE("near a resonance the estimate holds, or there is a warning", "[long]") {
+  const int level = GENERATE(100, 125, 200);  // a sum of two squares
+  const double detuning = GENERATE(1e-4, 1e-6, 1e-7, 1e-8);
+  const double k = pi<> * std::sqrt(level) * (1 + detuning);
+  const Formula waves = [=](Point at) {
+    return std::sin(k * (0.6 * at[x] + 0.8 * at[y])) + std::cos(k * at[x]);
+  };
+  const auto [field, report] = pj::solve_adaptive(
+      planar(square, {.xx = 1, .yy = 1, .u = k * k}, constant(0), square.boundary(), waves),
+      within(1e-7));
+  INFO(level << ", " << detuning);
+  CHECK(error_of(field, square, waves) < 10 * report.error);
+  CHECK(report.warnings.empty() == (report.error < 1e-3));
+  CHECK((detuning < 1e-6 || report.error < 1e-7));
+}
+
 TEST_CASE("a problem with no solution gets a warning that says where") {
   const pj::Box line({0}, {1}), times({0}, {3});
   const auto warning = [](auto problem) {

@@ -31,7 +31,7 @@ struct Filled : pj::detail::Block<T> {
 TEMPLATE_TEST_CASE("the three products of a layer are right at any shape", "", float, double) {
   using T = TestType;
   pj::Random random(3);
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < 120; ++trial) {
     const pj::Index rows = 1 + random.below(trial == 0 ? 600 : 70);
     const pj::Index depth = trial == 1 ? 530 : 1 + random.below(70);
     const pj::Index columns = pj::Cpu::granule<T> * (trial == 2 ? 140 : 1 + random.below(8));
@@ -69,6 +69,12 @@ TEMPLATE_TEST_CASE("the three products of a layer are right at any shape", "", f
               rows + 1, depth, columns,
               [&](I i, I j) { return outer(i, j) - before[i * depth + j]; },
               [&](I i, I j, I l) { return i < rows ? out(i, l) * in(j, l) : 0; }) == 0);
+
+    std::vector<T> sums(rows + 1, 1);
+    pj::Cpu::add_row_sums<T>(out, sums.data());
+    CHECK(wrong(
+              rows + 1, 1, columns, [&](I i, I /*j*/) { return sums[i] - 1; },
+              [&](I i, I /*j*/, I l) { return i < rows ? out(i, l) : 0; }) == 0);
   }
 }
 

@@ -197,12 +197,13 @@ TEST_CASE("the tangent pass agrees with differences of the gradient") {
   CHECK(distance(product, (gradient_at(1e-6) - gradient_at(-1e-6)) / 2e-6) < 1e-7);
 }
 
-TEST_CASE("Levenberg-Marquardt takes the same steps in both spaces, before its corrections") {
-  const auto run = [](pj::Space space) {
+TEST_CASE("Levenberg-Marquardt takes the same steps in both spaces") {
+  const int corrections = GENERATE(0, 3);
+  const auto run = [=](pj::Space space) {
     auto net = every_kind_of_layer();
     const pj::Report report =
         pj::train(net, every_kind_of_term(12),
-                  pj::LevenbergMarquardt{.damping = 1, .space = space, .corrections = 0},
+                  pj::LevenbergMarquardt{.damping = 1, .space = space, .corrections = corrections},
                   {.steps = 1, .validate = false, .quiet = true});
     REQUIRE(report.steps == 1);
     return pj::Vector(weights_of(net) - weights_of(every_kind_of_layer()));

@@ -242,10 +242,11 @@ TEST_CASE("the rate's decay follows the steps") {
 }
 
 TEST_CASE("corrections make Levenberg-Marquardt's steps go much further") {
-  const auto loss_with = [](int corrections) {
+  const pj::Space space = GENERATE(pj::Space::parameters, pj::Space::residuals);
+  const auto loss_with = [=](int corrections) {
     pj::Mlp<> net({1, 8, 8, 1});
     return pj::train(net, equations::poisson(200),
-                     pj::LevenbergMarquardt{.corrections = corrections},
+                     pj::LevenbergMarquardt{.space = space, .corrections = corrections},
                      {.steps = 40, .quiet = true})
         .loss;
   };

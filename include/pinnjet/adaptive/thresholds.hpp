@@ -15,6 +15,9 @@ inline constexpr std::array modes = {16, 14, 10};
 /// Gauss nodes along each axis: enough more than the modes that a residual cannot vanish on them
 /// alone.
 inline constexpr std::array nodes = {22, 16, 11};
+/// The same for short waves in the plane. Their error in phase adds up over the wavelengths, and
+/// falls faster with the modes than with the cells.
+inline constexpr int wave_modes = 16, wave_nodes = 18;
 
 /// The second fit of the error estimate has so many fewer, since a symmetric function has only
 /// every other mode.

@@ -59,7 +59,7 @@
 
 namespace pinnjet {
 
-inline constexpr const char* version = "0.2.0";
+inline constexpr const char* version = "0.3.0";
 
 /// The type of sizes and positions; the same as `Eigen::Index`.
 using Index = std::ptrdiff_t;

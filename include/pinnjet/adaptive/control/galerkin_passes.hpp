@@ -17,6 +17,9 @@ class GalerkinPasses {
   GalerkinPasses(const Setting& setting, SwitchSearch& switches, std::string& doubt)
       : setting_(setting), switches_(switches), doubt_(doubt) {}
 
+  /// Whether that is why `open` left the problem to least squares.
+  bool has_short_waves = false;
+
   /// Least squares keeps what has no corners, being on a line, and what it marches through. It is
   /// also the quicker where data jump along a curve, since it projects them once for each cell.
   PINNJET_COLD void open(SolverState& state, const RoughSolution& rough, double tolerance,
@@ -37,6 +40,7 @@ class GalerkinPasses {
     try {
       method_.emplace(setting_, rough, tolerance, earlier);
     } catch (const Unsuitable& refusal) {
+      has_short_waves = refusal.has_short_waves;
       give_up(refusal, state);
     }
   }

@@ -29,12 +29,7 @@ class Passes final : public Method {
         switches_(structure, workers),
         galerkin_(setting_, switches_, doubt) {
     const int d = structure.dimension;
-    const int count = threshold::modes[d - 1];
-    const int nodes = threshold::nodes[d - 1];
-    const Modes modes = gaussian_modes(count);
-    setting_.basis = std::make_shared<const Basis>(modes, d, count, nodes);
-    setting_.lesser =
-        std::make_shared<const Basis>(modes, d, count - threshold::fewer_modes, nodes - 1);
+    use_modes(threshold::modes[d - 1], threshold::nodes[d - 1]);
     PiecewiseField first =
         lay(structure, setting_.basis, first_tiles(structure, structure.bounds), thetas);
     setting_.start = find_start(structure, first, workers);
@@ -62,6 +57,12 @@ class Passes final : public Method {
     jumps.refuse_between_terms();
     doubt = jumps.warning();
     galerkin_.open(state, rough_solution(), request.tolerance, request_.earlier);
+    if (galerkin_.has_short_waves && d == 2) {
+      use_modes(threshold::wave_modes, threshold::wave_nodes);
+      const PiecewiseField& flat = *state.slabs.all[0];
+      state.slabs.all[0] = std::make_shared<const PiecewiseField>(
+          retiled(setting_, flat, flat.tiles(), flat.thetas()));
+    }
   }
 
   /// Of an eigenvalue problem, roughly, within half of the time.
@@ -159,6 +160,14 @@ class Passes final : public Method {
   // See `leaks`. Gauss–Newton could not follow a nonlinear problem with stricter moments.
   static constexpr double linear_strictness = 100, nonlinear_strictness = 10, least_leak = 1e-4;
 
+  PINNJET_COLD void use_modes(int count, int nodes) {
+    const int d = setting_.structure.dimension;
+    const Modes modes = gaussian_modes(count);
+    setting_.basis = std::make_shared<const Basis>(modes, d, count, nodes);
+    setting_.lesser =
+        std::make_shared<const Basis>(modes, d, count - threshold::fewer_modes, nodes - 1);
+  }
+
   /// Returns false if it has handed the problem over to least squares.
   bool step_by_galerkin() {
     try {
@@ -186,7 +195,21 @@ class Passes final : public Method {
     return structure.is_affine && structure.time < 0 && structure.order(0) == 2 &&
            structure.order(1) == 2 && !structure.has_priors() && !structure.is_eigenproblem &&
            !s.has_free() && s.error < infinity &&
-           s.error > std::max(threshold::leak_ratio * s.tolerance, least_leak);
+           s.error > std::max(threshold::leak_ratio * s.tolerance, least_leak) && is_graded();
+  }
+
+  /// Whether the cells have shrunk towards a singularity. Without one, it is a resonance that makes
+  /// the error large, and stricter moments would only cost the factor its digits.
+  bool is_graded() const {
+    constexpr double singular_levels = 4;  // halvings along each axis, between two cells
+    const Structure& structure = setting_.structure;
+    double least = infinity, most = 0;
+    for (const Cell& cell : state.slabs.all[0]->cells) {
+      const double share = cell.tile.bounds.share_of(structure.bounds);
+      least = std::min(least, share);
+      most = std::max(most, share);
+    }
+    return std::log2(most / least) >= singular_levels * structure.dimension;
   }
 
   /// Of the eigenvalue.

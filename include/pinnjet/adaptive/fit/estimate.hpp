@@ -3,65 +3,12 @@
 #pragma once
 
 #include <pinnjet/adaptive/fit/inference.hpp>
+#include <pinnjet/adaptive/fit/softest.hpp>
 
 #include <string>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
-
-/// The Jacobian's lowest singular vector: the change of the solution that the rows resist least.
-struct Softest {
-  double amplification = 0;  // its size over that of the residual that it leaves
-  Numbers shares;            // of each output in it, and then of each unknown, at most 1
-};
-
-/// By inverse iteration with the fit's factor.
-inline Softest softest_change(const Fit& fit) {
-  constexpr int rounds = 3;  // a change that nothing resists stands out by many decades
-  System& system = *fit.system;
-  const PiecewiseField& field = *fit.field;
-  const Index first_unknown = field.starts.back();
-  if (system.structure.has_readings()) {  // what they determine, they do at any weight
-    system.regularisation.data_weight = system.softness();
-    system.regularisation.smoothing = 1;
-    system.equilibrate(fit.scales);
-    system.factor();
-  }
-  const auto unit = [&](Index k) {
-    return system.units[k - first_unknown] > 0 ? system.units[k - first_unknown] : 1;
-  };
-  Random random;
-  Numbers v(field.weights.size());
-  for (const Cell& cell : field.cells) {
-    for (int output = 0; output < field.outputs(); ++output) {
-      for (Index i = 0; cell.has(output) && i < field.basis->size; ++i) {
-        v[cell.offsets[output] + i] = fit.scales[output] * random.uniform(-1, 1);
-      }
-    }
-  }
-  for (Index k = first_unknown; k < std::ssize(v); ++k) v[k] = unit(k) * random.uniform(-1, 1);
-  Softest softest;
-  for (int round = 0; round < rounds; ++round) {
-    Numbers load = mass_times(field, system.groups, v, [&](const Rows& rows, int slot) {
-      return std::pow(fit.scales[rows.term->outputs[slot]], -2);
-    });
-    for (Index k = first_unknown; k < std::ssize(v); ++k) load[k] = v[k] / unit(k) / unit(k);
-    v = system.precondition(load);
-    const Norms norms(field, system.groups, v, nullptr);
-    softest.shares.clear();
-    for (int j = 0; j < field.outputs(); ++j)
-      softest.shares.push_back(norms.rms(j) / fit.scales[j]);
-    for (Index k = first_unknown; k < std::ssize(v); ++k)
-      softest.shares.push_back(std::abs(v[k]) / unit(k));
-    const double size = *std::max_element(softest.shares.begin(), softest.shares.end());
-    if (!(size > 0)) return softest;
-    for (double& share : softest.shares) share /= size;
-    for (double& entry : v) entry /= size;
-  }
-  const Numbers image = system.apply(v);
-  softest.amplification = 1 / (system.typical(dot(image, image)) + tiny);
-  return softest;
-}
 
 /// What a pass has found out about its own error, over all its slabs.
 class ErrorEstimate {
@@ -103,7 +50,9 @@ class ErrorEstimate {
     }
     add_residual(fit, 0);
     add_sizes(fit);
-    const Softest softest = check_uniqueness ? softest_change(fit) : Softest{};
+    const bool is_probed = check_uniqueness || structure_->time < 0;
+    const Softest softest = is_probed ? softest_change(fit) : Softest{};
+    unsettled_ = std::max(unsettled_, settle(fit, softest));
     const Numbers units = fit.system->units;
     const bool was_iterative = fit.system->is_iterative;
     std::vector<Rows> groups = std::move(fit.system->groups);
@@ -119,6 +68,8 @@ class ErrorEstimate {
     converged = converged && fit.converged && other.not_finite == nullptr;
     if (other.not_finite != nullptr) return other.field;
     add_residual(other, 1);
+    const Softest other_softest = is_probed ? softest_change(other) : Softest{};
+    settle(other, other_softest);
     Numbers difference = fit.field->second = in_basis(*other.field, setting.basis).weights;
     add_multiple(-1, field.weights.data(), difference.data(), std::ssize(difference));
     const Norms own(field, groups, difference, &structure_->bounds);
@@ -132,7 +83,7 @@ class ErrorEstimate {
       unknown_differences_.push_back(std::abs(slope * difference[field.starts.back() + k]));
       if (units[k] == 0) is_free[structure_->outputs + k] = true;
     }
-    if (check_uniqueness) judge(softest, softest_change(other), field.size());
+    if (check_uniqueness) judge(softest, other_softest);
     // Any mixture of the functions of a repeated level is an answer, so only the level is judged.
     const auto level = is_free.begin() + structure_->outputs;
     if (structure_->is_eigenproblem && !*level &&
@@ -166,6 +117,7 @@ class ErrorEstimate {
     double worst = std::max({threshold::of_misfit * misfit(), threshold::safety * defect_,
                              threshold::last_digit / 2 * amplification_, structure_->rounding()});
     const auto end = is_free.begin() + structure_->outputs;
+    if (std::find(is_free.begin(), end, true) == end) worst = std::max(worst, unsettled_);
     const bool any_determined = std::find(is_free.begin(), end, false) != end;
     for (int j = 0; j < structure_->outputs; ++j) {
       if ((is_free[j] && any_determined) || differences_.rms(j) == 0) continue;
@@ -214,19 +166,11 @@ class ErrorEstimate {
 
   /// Sets `is_free`. The softest change of a unique solution is a property of the equations, and
   /// the same for both fits. Otherwise more modes come closer to a change that costs nothing.
-  void judge(const Softest& more, const Softest& fewer, double cells) {
-    // Amplifications: of any well-posed problem at most, of one in one cell, and of rounding.
-    constexpr double stiff = 100, soft = 1e5, softest = 1e12;
-    constexpr double steady = 3;  // a growth that the other nodes alone may cause
+  void judge(const Softest& more, const Softest& fewer) {
+    constexpr double stiff = 100;  // the most amplification of a well-posed problem in one cell
+    constexpr double steady = 3;   // a growth that the other nodes alone may cause
     const double growth = more.amplification / fewer.amplification;
-    // Bending a chain of cells is soft too, by their number to the order of the equations.
-    const int order = std::max({structure_->order(0), structure_->order(1), structure_->order(2)});
-    const bool moves_unknown =
-        std::any_of(more.shares.begin() + structure_->outputs, more.shares.end(),
-                    [](double share) { return share == 1; });
-    const bool vast = more.amplification >
-                      (moves_unknown ? soft : std::min(soft * std::pow(cells, order), softest));
-    if (!vast && (more.amplification < stiff || growth < steady)) {
+    if (!more.is_free && (more.amplification < stiff || growth < steady)) {
       amplification_ = std::max(amplification_, more.amplification);
       return;
     }
@@ -240,6 +184,7 @@ class ErrorEstimate {
   double height_ = 1;  // this slab's scale over the peak's, to put all residuals in one unit
   std::array<double, 2> squares_{};  // of the residuals of both fits
   double largest_ = 0, defect_ = 0;  // the worst cell's squares, and what is not conserved
+  double unsettled_ = 0;             // see `settle`
   bool is_open_ = false;             // see `Regularisation`
   double amplification_ = 1;         // of rounding
 };

@@ -18,6 +18,7 @@ namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 /// Thrown where Galerkin's method does not suit a problem. Least squares may.
 struct Unsuitable {
   std::string reason;
+  bool has_short_waves = false;
 };
 
 /// The equations that hold on one shape, or on one side of its slits.
@@ -216,8 +217,7 @@ class Formulation {
       if (*one.slopes(row, output, 0) / slope(0, 0) >
               std::pow(most_radians / structure.bounds.width(0), 2) &&
           !structure.has_laws())
-        refuse(term.spec.who(),
-               " has short waves, for which the factor of least squares is smaller");
+        throw Unsuitable{"the factor of least squares is smaller for short waves", true};
       for (int a = 0; a < structure.dimension; ++a) {
         if (!(sign * slope(a, a) < 0)) return 0;
         for (int b = 0; b <= a; ++b) {

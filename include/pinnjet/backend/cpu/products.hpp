@@ -67,7 +67,8 @@ template <int Rows, int Packs, bool Prefetch = true, class T>
   using V = Pack<T>;
   constexpr Index width = pack_width<T>;
   PINNJET_UNROLL
-  for (int i = 0; i < (Prefetch ? Rows : 0); ++i) {  // C is seldom in level 1, and stores to it would queue up
+  for (int i = 0; i < (Prefetch ? Rows : 0);
+       ++i) {  // C is seldom in level 1, and stores to it would queue up
     PINNJET_UNROLL
     for (int j = 0; j < Packs; j += packs_in_line<T>) {
       __builtin_prefetch(c + i * p.c_stride + j * width, 1);
@@ -213,7 +214,7 @@ template <int Count, class T>
 PINNJET_INLINE void store_lane_sums(Pack<T> (&packs)[Count], T* totals) {
   PINNJET_UNROLL
   for (int k = 0; k < Count; k += pack_width<T>) {
-    if constexpr (pack_width<T> > 1) packs[k] = lane_sums(packs + k);
+    if constexpr (pack_width < T >> 1) packs[k] = lane_sums(packs + k);
     store(totals + k, packs[k]);
   }
 }

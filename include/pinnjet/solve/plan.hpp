@@ -172,6 +172,16 @@ PINNJET_COLD inline Matrix points_of(const LossBase& loss, Index count, bool ins
   return all.rows() > 0 ? all : points_of(loss, count, false);
 }
 
+/// With more parameters than residuals, corrected steps would soon fit the readings' noise by
+/// breaking the equations between their points.
+template <Backend B>
+PINNJET_COLD LevenbergMarquardt method_for(Loss<double, B>& loss, const ProblemShape& shape) {
+  if (!shape.has_readings || ranks().size > 1) return {};
+  const Jacobian<double, B> jacobian(loss);
+  if (jacobian.entries() >= jacobian.parameters()) return {};
+  return {.corrections = 0};
+}
+
 /// The mean squared gradient of the residuals in the network's parameters, by term and equation. An
 /// integral is one equation.
 template <Backend B>

@@ -160,7 +160,7 @@ Solution<B> fit_erased(const ProblemShape& shape, Variations<B>& variations,
   NoiseBalance<B> noise_balance(loss);
   Smoothing<B> smoothing(loss);
   hooks.push_back(own_hook_for(last_check));
-  return run(LevenbergMarquardt{},
+  return run(method_for(loss, shape),
              {own_hook_for(referee), own_hook_for(supervisor), own_hook_for(balance),
               own_hook_for(noise_balance), own_hook_for(smoothing)});
 }

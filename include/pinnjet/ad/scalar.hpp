@@ -78,6 +78,12 @@ PINNJET_INLINE T corrected_exp(T x, T small) {
   return e + e * small;
 }
 
+/// For a `size` that is not negative.
+template <std::floating_point T>
+PINNJET_INLINE T with_sign(T size, T sign) {
+  return std::copysign(size, sign);
+}
+
 /// exp(−2x) as small/large. The gap between the two keeps its digits where they are close.
 template <class V>
 struct Decay {

@@ -49,7 +49,7 @@ struct TanhParts {
     const V inverse = T(1) / (e.large + e.small);
     large = e.large * inverse;
     small = e.small * inverse;
-    value = select(z < T(0), -e.gap, e.gap) * inverse;
+    value = with_sign(e.gap, z) * inverse;
     slope = T(4) * e.small * inverse * large;
   }
 };

@@ -98,6 +98,9 @@ struct Pack {
   friend PINNJET_INLINE Mask operator>=(Pack a, Pack b) { return a.v >= b.v; }
   friend PINNJET_INLINE Pack select(Mask mask, Pack a, Pack b) { return Pack(mask ? a.v : b.v); }
   friend PINNJET_INLINE Pack abs(Pack a) { return from_bits(a.bits() << 1 >> 1); }
+  friend PINNJET_INLINE Pack with_sign(Pack size, Pack sign) {
+    return from_bits(size.bits() | (sign.bits() & ~(~Bits{} >> 1)));
+  }
 };
 
 /// a·b + c, in one rounding where the processor can.

@@ -6,6 +6,7 @@
 #include <pinnjet/backend/cpu/machine.hpp>
 #include <pinnjet/backend/cpu/matrix_vector.hpp>
 #include <pinnjet/backend/cpu/pack_math.hpp>
+#include <pinnjet/backend/cpu/point_sums.hpp>
 #include <pinnjet/backend/cpu/products.hpp>
 #include <pinnjet/backend/cpu/resources.hpp>
 #include <pinnjet/backend/cpu/thread_pool.hpp>

@@ -74,6 +74,11 @@ function(pinnjet_program target)
   if(PINNJET_QUICK_BUILD AND NOT target MATCHES "${optimised}")
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>
                                              $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
+    # The linker keeps the first copy of an inline function, and the library's is optimised.
+    if(target MATCHES "^test_(analysis|conformance|train)$" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+      target_link_options(${target} PRIVATE
+                          "LINKER:--whole-archive,$<TARGET_FILE:pinnjet_library>,--no-whole-archive")
+    endif()
   elseif(PINNJET_QUICK_BUILD)
     set(arg_PRECOMPILED "") # which is not optimised
   endif()

@@ -175,3 +175,9 @@ TEMPLATE_TEST_CASE("packs handle huge arguments, and pass NaN on", "", float, do
     CHECK_THAT(at(Softplus{}, z, 1), WithinRel(1 / (1 + std::exp(-double{z})), tolerance));
   }
 }
+
+TEST_CASE("an activation that derives from Tanh does not get its rule for higher derivatives") {
+  struct Derived : pj::Tanh {};
+  STATIC_REQUIRE(pj::detail::FollowsFromSlope<pj::Tanh>);
+  STATIC_REQUIRE_FALSE(pj::detail::FollowsFromSlope<Derived>);
+}

@@ -35,9 +35,11 @@ concept GivesDerivatives = requires(const A& a, Parameters... parameters) {
   a.template derivatives<1>(0.0, parameters...);
 };
 
-/// Its higher derivatives follow from φ and φ′.
+/// Its higher derivatives follow from φ and φ′. A derived activation may have another φ, so it
+/// does not inherit the rule.
 template <class A>
 concept FollowsFromSlope = requires(const A& a) {
+  requires std::same_as<typename A::SlopeRuleOf, A>;
   a.template from_slope<2>(0.0, 0.0);
 };
 

@@ -52,6 +52,7 @@ struct Tanh {
     return detail::tanh_series<N>(z);
   }
 
+  using SlopeRuleOf = Tanh;
   template <int N, Number V>
   PINNJET_INLINE Derivatives<V, N> from_slope(const V& value, const V& slope) const {
     return detail::tangent_series<N>(value, slope, -2);

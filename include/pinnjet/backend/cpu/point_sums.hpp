@@ -49,7 +49,7 @@ template <int Count, class T>
 PINNJET_INLINE void store_lane_sums(Pack<T> (&packs)[Count], T* totals) {
   PINNJET_UNROLL
   for (int k = 0; k < Count; k += pack_width<T>) {
-    if constexpr (pack_width < T >> 1) packs[k] = lane_sums(packs + k);
+    if constexpr (1 < pack_width<T>) packs[k] = lane_sums(packs + k);
     store(totals + k, packs[k]);
   }
 }

@@ -3,12 +3,11 @@
 #pragma once
 
 #include <pinnjet/adaptive/cutting/cut_box.hpp>
-#include <pinnjet/adaptive/galerkin/element.hpp>
-#include <pinnjet/adaptive/galerkin/formulation.hpp>
+#include <pinnjet/adaptive/galerkin/data_rule.hpp>
+#include <pinnjet/adaptive/galerkin/element_measures.hpp>
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
@@ -19,21 +18,6 @@ struct HpTile {
   Orders degrees;
 
   bool operator==(const HpTile&) const = default;
-};
-
-/// A piece of surface with the same elements and conditions throughout. Its normals point out of
-/// the first element. A wall has no second one.
-struct Face {
-  std::array<int, 2> elements;
-  Rule rule;
-  bool is_pin = false;  // a single point, within its element
-  std::vector<Applied> conditions{};
-  std::vector<Matrix> condition_tables{};
-  std::array<std::vector<Matrix>, 2> tables{};  // of each element's terms, just on its side
-  Rule wrapped{};        // the rule as the second element sees it, across a period
-  bool is_live = false;  // as for an element
-
-  const Rule& rule_of(int side) const { return side == 1 && wrapped.size() > 0 ? wrapped : rule; }
 };
 
 class ElementMesh {
@@ -55,7 +39,11 @@ class ElementMesh {
       for (Face& face : own) add(std::move(face), face.elements[1] < 0 ? walls : inner);
     }
     std::vector<ModeTables> tables(workers.count());
-    share(std::ssize(elements), [&](int worker, Index k) { measure(elements[k], tables[worker]); });
+    share(std::ssize(elements), [&](int worker, Index k) {
+      Element& element = elements[k];
+      element.has_jump = has_jump(element.frame, formulation.materials[element.material].terms);
+      measure_element(element, faces, surfaces_, tables[worker]);
+    });
     for (const LocatedTerm* term : formulation.pins) add_pins(*term);
     for (Element& element : elements) {
       if (workers.is_late()) throw OutOfTime{};
@@ -176,42 +164,9 @@ class ElementMesh {
     return all;
   }
 
-  /// On a box or a face: one product rule, or one on each leaf where the terms' data are rough.
   Rule rule_on(const Bounds& box, const Orders& counts,
                const std::vector<const LocatedTerm*>& terms) const {
-    constexpr double resolved =
-        0.1;  // nodes resolve smooth leaves that take this much of their span
-    const Features& features = formulation.structure.features;
-    constexpr double rounding = 1e-9;  // a partition of another wall covers nothing of this one
-    std::vector<Bounds> leaves{box};
-    for (const LocatedTerm* term : terms) {
-      for (const Partition& partition : term->partitions) {
-        std::vector<Bounds> finer;
-        bool is_narrow = false;
-        for (const Bounds& leaf : leaves) {
-          partition.overlapping(leaf, [&](const Partition::Node& node, const Bounds& part) {
-            finer.push_back(part);
-            for (int a = 0; a < max_dimension; ++a)
-              is_narrow =
-                  is_narrow || node.has_jump || node.bounds.width(a) < resolved * box.width(a);
-          });
-        }
-        double covered = 0;
-        for (const Bounds& part : finer) covered += part.share_of(box);
-        for (int a = 0; a < max_dimension; ++a)
-          is_narrow = is_narrow || !features.between(a, box.lower[a], box.upper[a]).empty();
-        if (is_narrow && std::abs(covered - 1) < rounding) leaves.swap(finer);
-      }
-    }
-    Rule rule;
-    for (const Bounds& leaf : leaves) {
-      Orders own = counts;
-      for (int a = 0; a < max_dimension && leaves.size() > 1; ++a)
-        own[a] =
-            box.width(a) > 0 ? 1 + nodes_for_share(counts[a], leaf.width(a) / box.width(a)) : 1;
-      add_product_rule(leaf, own, rule);
-    }
-    return rule;
+    return data_rule(box, counts, formulation.structure.features, terms);
   }
 
   static void add_between(int behind, int ahead, Rule rule, std::vector<Face>& to) {
@@ -374,77 +329,6 @@ class ElementMesh {
       pin.rule.add(x, elements[k].volume / elements[k].frame.width(0), {1, 0, 0});
       keep(std::move(pin));
     }
-  }
-
-  bool has_jump(const Element& element) const {
-    bool found = false;
-    for (const LocatedTerm* term : formulation.materials[element.material].terms) {
-      for (const Partition& partition : term->partitions)
-        partition.overlapping(element.frame,
-                              [&](const Partition::Node& node, const Bounds& /*part*/) {
-                                found = found || node.has_jump;
-                              });
-    }
-    return found;
-  }
-
-  /// Across a gap that `Slits` has left.
-  bool faces_itself(const Element& element, const Place& x, const Place& outwards) const {
-    double depth = 0;  // of the frame, along the normal
-    for (int a = 0; a < surfaces_.dimension; ++a)
-      depth += element.frame.width(a) * std::abs(outwards[a]);
-    for (const double narrow : {0.1, 0.01}) {
-      const Place beyond = moved(x, narrow * depth, outwards);
-      if (element.frame.holds(beyond) && surfaces_.shape_at(beyond) == element.material)
-        return true;
-    }
-    return false;
-  }
-
-  /// Finds an element's volume. A cut one also gets its modes, its trace constant by the power
-  /// method, and a check of its quadrature by the divergence theorem.
-  void measure(Element& element, ModeTables& tables) const {
-    constexpr int rounds = 20, among = 3;  // of so many points, one looks for a gap
-    constexpr double whole_trace = 1.25;   // of a box, for modes of a total degree
-    element.volume = std::accumulate(element.rule.weights.begin(), element.rule.weights.end(), 0.0);
-    element.trace = whole_trace;
-    element.has_jump = has_jump(element);
-    if (!element.is_cut) return;
-    orthonormalise(element, tables);
-    const Index n = element.set->size();
-    const Dense moments(n, n);
-    Place closure{}, volumes{};
-    double area = 0;
-    for (const auto& [f, side] : element.faces) {
-      const Rule& rule = faces[f].rule_of(side);
-      add_moments(
-          element, rule, tables,
-          [&](Index p) { return 1 / element.steepness(rule.normals[p]) / element.volume; },
-          moments);
-      for (Index p = 0; p < rule.size(); ++p) {
-        area += rule.weights[p];
-        if (p % among == 0 &&
-            faces_itself(element, rule.points[p], moved({}, side == 0 ? 1 : -1, rule.normals[p])))
-          element.is_bridge = true;
-        for (int a = 0; a < surfaces_.dimension; ++a) {
-          const double flow = (side == 0 ? 1 : -1) * rule.weights[p] * rule.normals[p][a];
-          closure[a] += flow;
-          volumes[a] += flow * element.frame.xi(a, rule.points[p][a]);
-        }
-      }
-    }
-    for (int a = 0; a < surfaces_.dimension; ++a) {
-      const double defect =
-          std::hypot(closure[a], volumes[a] - 2 * element.volume / element.frame.width(a));
-      element.doubt = std::max(element.doubt, defect / area);
-    }
-    Numbers v(n, 1);
-    for (int round = 0; round < rounds; ++round) {
-      Numbers next(n);
-      add_product(1 / std::sqrt(dot(v, v)), moments.part(0, 0, n, n), v.data(), next.data());
-      v.swap(next);
-    }
-    element.trace = std::sqrt(dot(v, v));
   }
 
   const Surfaces& surfaces_;

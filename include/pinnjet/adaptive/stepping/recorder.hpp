@@ -124,4 +124,23 @@ class Recorder {
   double kept_ = 1;
 };
 
+/// Ends a history that has only reached `now` with its last values.
+inline void hold_last_values(const Evolution& evolution, double now, History& history) {
+  if (history.slabs.empty())
+    return void(history = constant_history(evolution, evolution.rough.levels, history.thetas));
+  History::Slab slab = history.slabs.back();
+  const Line at_end = legendre_line(evolution.direction(), slab.count);
+  Numbers held;
+  const double* own = slab.weights.data();
+  for (std::size_t k = 0; k < slab.space->frames.size() * history.outputs; ++k) {
+    const Index modes =
+        slab.space->starts[k / history.outputs + 1] - slab.space->starts[k / history.outputs];
+    held.resize(held.size() + modes);
+    for (int r = 0; r < slab.count; ++r, own += modes)
+      add_multiple(at_end.at[r], own, &held[held.size() - modes], modes);
+  }
+  history.slabs.push_back({slab.space, std::min(now, evolution.goal), std::max(now, evolution.goal),
+                           1, std::move(held)});
+}
+
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -6,10 +6,10 @@
 #pragma once
 
 #include <pinnjet/adaptive/control/slab_ends.hpp>
-#include <pinnjet/adaptive/evolution/data_scan.hpp>
 #include <pinnjet/adaptive/stepping/gauge.hpp>
 #include <pinnjet/adaptive/stepping/pacing.hpp>
-#include <pinnjet/adaptive/stepping/recorder.hpp>
+#include <pinnjet/adaptive/stepping/slab_measures.hpp>
+#include <pinnjet/adaptive/stepping/sweep_plan.hpp>
 #include <pinnjet/adaptive/stepping/units.hpp>
 
 #include <algorithm>
@@ -18,46 +18,6 @@
 #include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
-
-/// What stays the same through a call.
-struct Course {
-  Evolution& evolution;
-  const DataScan& scan;
-  Workers& workers;
-  double memory;
-  WallFinder walls, inner;
-};
-
-struct SweepPlan {
-  double tolerance;
-  double loosest;  // that the clock may make it
-  double end;      // when it should be over, on the workers' clock
-  double fewest_slabs;
-  std::vector<HpTile> tiles;
-  const History* before;  // the last sweep's, which tells where the work lies; or null
-  Numbers sizes;          // as for `Units`
-  bool follows_troughs;
-  /// The unknowns' θ, and then any nearby ones. Those get the same meshes and slabs, so that their
-  /// differences from the first are smooth, and give its sensitivities.
-  std::vector<Numbers> thetas;
-};
-
-struct Swept {
-  std::vector<History> histories{};  // for each θ
-  Matrix probes{};
-  Numbers shares{};  // of the probes
-  Numbers sizes{}, naturals{};
-  double local = 0;  // the slabs' own errors, as a root mean square over the span
-  double lost = 0;   // of what a constraint should conserve, in units of the outputs that it binds
-  std::vector<HpTile> first_tiles{};
-  std::vector<int> floating{};
-  const LocatedTerm* term = nullptr;  // with the largest error
-  Bounds place{};
-  double reach = 1;  // the share of the span that it has crossed
-  bool is_whole = true;
-  std::optional<double> stuck_at{};
-  const LocatedTerm* not_finite = nullptr;
-};
 
 class Sweep {
  public:
@@ -100,7 +60,7 @@ class Sweep {
     swept_.reach = std::abs(now_ - evolution_.start) / span();
     for (std::size_t k = 0; k < tracks_.size(); ++k) {
       History& history = swept_.histories[k];
-      if (!swept_.is_whole) hold(history);
+      if (!swept_.is_whole) hold_last_values(evolution_, now_, history);
       if (evolution_.direction() < 0) std::reverse(history.slabs.begin(), history.slabs.end());
     }
     std::tie(swept_.probes, swept_.shares) = recorder_.probes();
@@ -114,8 +74,8 @@ class Sweep {
   // Shares of the tolerance: that a slab or a mesh aims at, at which the next slab gets a new mesh,
   // and beyond which a slab is rejected.
   static constexpr double time_aim = 0.4, space_aim = 0.35, renewing = 1, rejecting = 2;
-  static constexpr double shortest = 1e-11,
-                          shortest_at_start = 1e-16;  // of the time so far, and of the span
+  // The shortest slab, as a share of the time so far and of the span.
+  static constexpr double shortest = 1e-11, shortest_at_start = 1e-16;
 
   /// The solution for one θ, as rows in the layout of the mesh. All but the first hold differences.
   struct Track {
@@ -224,47 +184,10 @@ class Sweep {
            std::clamp(of_span * std::abs(then - now_) / span(), least, most);
   }
 
-  /// The jump at a slab's start, times the size of Radau's polynomial, is its error in time. An
-  /// output with no rate may jump for other reasons, and goes by its last mode.
-  double error_in_time(const Numbers& start, const Numbers& units) const {
-    const int n = evolution_.space.outputs, s = radau_.stages;
-    const Line at_start = legendre_line(-1, s);
-    Tableau rows{Numbers(s), radau_.analysis.back()};
-    for (int k = 0; k < s; ++k)
-      add_multiple(at_start.at[k], radau_.analysis[k].data(), rows[0].data(), s);
-    Numbers both(2 * size());
-    add_combined(1, rows, tracks_[0].stages.data(), both.data(), size(), size());
-    const ElementMesh& mesh = system_->mesh;
-    double sum = 0;
-    for (int k = 0; k < mesh.layout.blocks(); ++k) {
-      for (int j = 0; j < evolution_.outputs; ++j) {
-        const Material::Source& source =
-            mesh.formulation.materials[mesh.elements[k].material].sources[j];
-        double squares = 0;
-        for (Index m = mesh.layout.starts[k] + j;
-             m < mesh.layout.starts[k + 1] && !source.is_multiplier; m += n)
-          squares += std::pow(source.in_time > 0 ? both[m] - start[m] : both[size() + m], 2);
-        sum += squares * system_->shares[k] / (units[j] * units[j]);
-      }
-    }
-    return std::sqrt(sum / (4 * s));
-  }
-
   /// A slab that is long against an instability would damp it, however small its error then seems.
   double longest() const {
     constexpr double of_stages = 0.6, most_slabs = 1000;
-    constexpr double wide =
-        0.1;  // of the domain: in a smaller part, a disturbance escapes before it grows
-    std::vector<std::pair<double, double>> rates;
-    for (std::size_t k = 0; k < system_->inertia.size(); ++k)
-      rates.emplace_back(system_->inertia[k].growth(), system_->mesh.elements[k].volume);
-    std::sort(rates.begin(), rates.end());
-    double growth = tiny;
-    for (double volume = 0; !rates.empty() && volume < wide * system_->volume; rates.pop_back()) {
-      growth = rates.back().first + tiny;
-      volume += rates.back().second;
-    }
-    return std::clamp(of_stages * radau_.stages / growth, span() / most_slabs,
+    return std::clamp(of_stages * radau_.stages / growth_rate(*system_), span() / most_slabs,
                       std::max(span() / plan_.fewest_slabs, span() / most_slabs));
   }
 
@@ -298,7 +221,8 @@ class Sweep {
       const Numbers units = units_.of(*system_, sizes);
       const Remeshing remeshing(*system_, tracks_[0].stages, radau_.weights, units);
       const double allowed = pacing_.tolerance / weight(then),
-                   in_time = error_in_time(start, units);
+                   in_time =
+                       error_in_time(evolution_, *system_, radau_, tracks_[0].stages, start, units);
       const bool is_desperate = pacing_.is_desperate();
       if (in_time > rejecting * allowed && sharpest * length > least_length() && !is_desperate) {
         // After a sudden start the error falls far more slowly than the stages' order says.
@@ -430,25 +354,6 @@ class Sweep {
 
   void pace() {
     if (pacing_.loosens(now_)) patience_ = 1;
-  }
-
-  /// Ends a history with its last values.
-  void hold(History& history) const {
-    if (history.slabs.empty())
-      return void(history = constant_history(evolution_, evolution_.rough.levels, history.thetas));
-    History::Slab slab = history.slabs.back();
-    const Line at_end = legendre_line(evolution_.direction(), slab.count);
-    Numbers held;
-    const double* own = slab.weights.data();
-    for (std::size_t k = 0; k < slab.space->frames.size() * history.outputs; ++k) {
-      const Index modes =
-          slab.space->starts[k / history.outputs + 1] - slab.space->starts[k / history.outputs];
-      held.resize(held.size() + modes);
-      for (int r = 0; r < slab.count; ++r, own += modes)
-        add_multiple(at_end.at[r], own, &held[held.size() - modes], modes);
-    }
-    history.slabs.push_back({slab.space, std::min(now_, evolution_.goal),
-                             std::max(now_, evolution_.goal), 1, std::move(held)});
   }
 
   Course& course_;

@@ -118,4 +118,20 @@ TEST_CASE("a field that falls to 1e-15 of its peak grows back", "[long]") {
   check(found, error_of(found.field, domain, exact));
 }
 
+TEST_CASE("a seed in the last digits of a level is no staircase of jumps, and grows", "[long]") {
+  const double seed = GENERATE(1e-11, 3e-13, 3e-14);
+  CAPTURE(seed);
+  const double growth = -std::log(seed), rate = growth + pi<> * pi<>;
+  const Formula exact = [=](Point at) {
+    return 1 + seed * exp(growth * at[t]) * sin(pi<> * at[x]);
+  };
+  const auto found =
+      pj::solve_adaptive(planar(square, {.xx = -1, .y = 1, .u = -rate}, constant(-rate),
+                                square.lower(t) | square.faces(x), exact),
+                         within(1e-2));
+  // The data hold the seed only to their last digit.
+  CHECK(error_of(found.field, square, exact) < 1e-15 / seed / 3);
+  CHECK(found.field.boxes().rows() < 20);
+}
+
 }  // namespace troughs

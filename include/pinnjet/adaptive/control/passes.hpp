@@ -305,7 +305,10 @@ class Passes final : public Method {
     const double own = pass.is_estimated ? pass.estimate.error() : infinity;
     const double gap = s.passes > 0 && own < infinity ? distance(pass) : infinity;
     const double understated = gap < infinity ? (gap - own) / s.own_error : 0;
-    const double error = own * std::clamp(understated, 1.0, threshold::most_understatement);
+    double error = own * std::clamp(understated, 1.0, threshold::most_understatement);
+    // Two fits may agree on grown rounding by chance. Only a lower misfit explains a lower error.
+    if (pass.estimate.has_grown && gap < infinity)
+      error = std::max(error, gap * std::min(pass.estimate.misfit() / (s.misfit + tiny), 1.0));
     s.bytes_refused = pass.bytes_refused;
     if (pass.is_estimated) {
       const double misfit = pass.estimate.misfit();

@@ -105,20 +105,27 @@ class Scanner {
   };
 
   /// A formula that vanishes on a curved wall leaves only its rounding there. Unlike any feature,
-  /// that differs between points that are all but the same.
+  /// that differs between points that are all but the same. Data that hardly leave the solution's
+  /// level are a staircase of its last digit, which the residual bares by taking that level away.
   PINNJET_COLD static void drop_rounding(const FrozenResidual& term, const scan::Chart& chart,
                                          ScanResult& result) {
     constexpr Index pairs = 256;
     constexpr double apart = 1e-12, rare = 8;  // the largest rounding, against that of so few pairs
+    constexpr double last_digit = 1e-15, nudge = 1e-3;  // so wide that a switch makes little of it
     Samples samples{Matrix(2 * pairs, chart.parameters())};
     Random random;
     for (Index i = 0; i < samples.u.size(); ++i)
       samples.u(i) = i % 2 == 0 ? random.uniform(apart, 1) : samples.u(i - 1) - apart;
     term.sample(chart, samples);
+    const Matrix values = samples.values;
+    for (double& input : samples.inputs) input *= 1 + nudge;
+    term.evaluate(samples);
     std::vector<double> noise(term.columns());
-    for (Index i = 0; i < samples.values.size(); i += 2) {
+    for (Index i = 0; i < values.size(); i += 2) {
       double& own = noise[i / (2 * pairs)];
-      own = std::max(own, std::abs(samples.values(i) - samples.values(i + 1)));
+      own = std::max(own, std::abs(values(i) - values(i + 1)));
+      const double of_level = last_digit / nudge * std::abs(samples.values(i) - values(i));
+      if (is_finite(of_level)) own = std::max(own, of_level);
     }
     std::erase_if(result.hits, [&](const Hit& hit) { return hit.size < rare * noise[hit.column]; });
   }

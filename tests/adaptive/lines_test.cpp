@@ -210,6 +210,20 @@ TEST_CASE("a tiny seed grows, a trough grows back, and a blow-up is named", "[lo
              says("no solution was found beyond 0.5") || says("no solution was found beyond 0.49"));
 }
 
+TEST_CASE("a disturbance far below the tolerance grows from an unstable rest", "[long]") {
+  const double seed = GENERATE(1e-6, 1e-8, 1e-10), tolerance = GENERATE(1e-2, 1e-4),
+               slope = GENERATE(0, 1);
+  CAPTURE(seed, tolerance, slope);
+  const double growth = -std::log(seed), rate = growth + 2 * pi<> * pi<>;
+  const Formula rest = [=](Point at) { return 1 + slope * at[x]; };
+  const Formula exact = [=](Point at) { return rest(at) + seed * exp(growth * at[t]) * mode(at); };
+  const Formula source = [=](Point at) { return -rate * rest(at); };
+  pj::Problem problem(equation(cube, {}, source, constant(rate)),
+                      pj::robin("sides", on(sides(cube)), 1.0, 0.0, rest),
+                      pj::dirichlet("start", on(cube.lower(t)), exact));
+  check(pj::solve_adaptive(problem, within(tolerance)), cube, exact, tolerance);
+}
+
 TEST_CASE("all the heat of a narrow source arrives, however it moves or is switched", "[long]") {
   const auto heat = [](const Formula& source, double total) {
     const auto found =

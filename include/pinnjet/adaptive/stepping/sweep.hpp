@@ -6,9 +6,10 @@
 #pragma once
 
 #include <pinnjet/adaptive/control/slab_ends.hpp>
+#include <pinnjet/adaptive/stepping/error_in_time.hpp>
 #include <pinnjet/adaptive/stepping/gauge.hpp>
+#include <pinnjet/adaptive/stepping/instability.hpp>
 #include <pinnjet/adaptive/stepping/pacing.hpp>
-#include <pinnjet/adaptive/stepping/slab_measures.hpp>
 #include <pinnjet/adaptive/stepping/sweep_plan.hpp>
 #include <pinnjet/adaptive/stepping/units.hpp>
 
@@ -29,6 +30,7 @@ class Sweep {
         radau_(stages_for(plan.tolerance)),
         ends_(course.scan.clock),
         units_(evolution_, plan.sizes, plan.follows_troughs),
+        instability_(evolution_, radau_, workers_, plan.before),
         recorder_(evolution_, radau_),
         tracks_(plan.thetas.size()),
         pacing_(evolution_, workers_, plan.tolerance, plan.loosest, plan.end, plan.before),
@@ -108,6 +110,16 @@ class Sweep {
     return diffuses() ? std::min(std::sqrt(std::abs(then - since_) / horizon), 1.0) : 1;
   }
 
+  /// What the errors of the present slab count against.
+  Numbers units_for(const Numbers& stages, const Sizes& sizes) {
+    constexpr double rounding = 1e-13;  // of an output's size: no less is asked for
+    const double factor =
+        instability_.tightening(*system_, stages, sizes.whole, now_, rounding / pacing_.tolerance);
+    Numbers units = units_.of(*system_, sizes);
+    for (double& unit : units) unit *= factor;
+    return units;
+  }
+
   void move_to(const std::vector<HpTile>& tiles) {
     const auto booking = workers_.book(Activity::refinement);
     evolution_.set_time(now_ + evolution_.direction() *
@@ -128,7 +140,7 @@ class Sweep {
                    std::ssize(tracks_[0].start));
     if (is_first()) units_.begin(Sizes(*system_, tracks_[0].start.data(), {1}));
     solver_.emplace(evolution_, *system_, radau_, swept_.floating, [this](const Numbers& x) {
-      return units_.of(*system_, Sizes(*system_, x.data(), radau_.weights));
+      return units_for(x, Sizes(*system_, x.data(), radau_.weights));
     });
     recorder_.use(system_->mesh);
     is_new_mesh_ = true;
@@ -218,7 +230,7 @@ class Sweep {
       }
       const auto booking = workers_.book(Activity::refinement);
       const Sizes sizes(*system_, tracks_[0].stages.data(), radau_.weights);
-      const Numbers units = units_.of(*system_, sizes);
+      const Numbers units = units_for(tracks_[0].stages, sizes);
       const Remeshing remeshing(*system_, tracks_[0].stages, radau_.weights, units);
       const double allowed = pacing_.tolerance / weight(then),
                    in_time =
@@ -363,6 +375,7 @@ class Sweep {
   Radau radau_;
   SlabEnds ends_;
   Units units_;
+  Instability instability_;
   Recorder recorder_;
   Swept swept_;
   std::unique_ptr<StageSystem> system_;

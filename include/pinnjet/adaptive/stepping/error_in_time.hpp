@@ -1,12 +1,9 @@
-// The two things that limit a slab's length: its error in time, and the growth of instabilities.
+// A slab's error in time.
 #pragma once
 
 #include <pinnjet/adaptive/stepping/stage_system.hpp>
 
-#include <algorithm>
 #include <cmath>
-#include <utility>
-#include <vector>
 
 namespace pinnjet::detail::inline PINNJET_ISA::boxes {
 
@@ -37,22 +34,6 @@ inline double error_in_time(const Evolution& evolution, const StageSystem& syste
     }
   }
   return std::sqrt(sum / (4 * s));
-}
-
-/// The fastest rate at which a disturbance grows in a wide part of the domain. In a smaller part it
-/// escapes before it grows.
-inline double growth_rate(const StageSystem& system) {
-  constexpr double wide = 0.1;  // of the domain
-  std::vector<std::pair<double, double>> rates;
-  for (std::size_t k = 0; k < system.inertia.size(); ++k)
-    rates.emplace_back(system.inertia[k].growth(), system.mesh.elements[k].volume);
-  std::sort(rates.begin(), rates.end());
-  double growth = tiny;
-  for (double volume = 0; !rates.empty() && volume < wide * system.volume; rates.pop_back()) {
-    growth = rates.back().first + tiny;
-    volume += rates.back().second;
-  }
-  return growth;
 }
 
 }  // namespace pinnjet::detail::inline PINNJET_ISA::boxes

@@ -28,6 +28,11 @@ class Slicer {
     return x;
   }
 
+  /// Makes such a row of a place and a time.
+  void set_row(Matrix& points, Index row, const Place& x, double t) const {
+    for (int a = 0; a < dimension; ++a) points(row, a) = a == axis ? t : x[a < axis ? a : a - 1];
+  }
+
   Kind kind_of(const geo::Patch& patch) const {
     constexpr int tries = 8;
     std::optional<Kind> kind;

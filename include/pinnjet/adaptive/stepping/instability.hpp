@@ -119,13 +119,11 @@ class Instability {
 
   /// The norm of the rate of change at some places, over the middle half of a slab.
   double speed_in(const History::Slab& slab, const std::vector<Place>& places) const {
-    const int time = evolution_.slicer.axis;
     const double length = slab.to - slab.from;
     Matrix points(2 * std::ssize(places), evolution_.slicer.dimension);
     for (Index i = 0; i < points.rows(); ++i) {
       const double t = slab.from + (i % 2 == 0 ? 0.25 : 0.75) * length;
-      for (int a = 0; a < points.cols(); ++a)
-        points(i, a) = a == time ? t : places[i / 2][a < time ? a : a - 1];
+      evolution_.slicer.set_row(points, i, places[i / 2], t);
     }
     const Matrix values = before_->at(points, workers_);
     double squares = 0;

@@ -83,9 +83,7 @@ class Recorder {
     double sum = 0;
     for (const Probe& probe : probes_) sum += probe.weight;
     for (Index i = 0; i < points.rows(); ++i) {
-      const int time = evolution_.slicer.axis;
-      for (int a = 0; a < points.cols(); ++a)
-        points(i, a) = a == time ? probes_[i].t : probes_[i].x[a < time ? a : a - 1];
+      evolution_.slicer.set_row(points, i, probes_[i].x, probes_[i].t);
       shares.push_back(probes_[i].weight / sum);
     }
     return {points, shares};

@@ -1,32 +1,13 @@
 // The method of lines, against closed forms.
 #include <pinnjet/adaptive/stepping/radau.hpp>
 #include <pinnjet/integrate.hpp>
-#include <pinnjet/io.hpp>
-#include <pinnjet/io/model.hpp>
-#include <pinnjet/io/vtk_series.hpp>
-
-#include <nlohmann/json.hpp>
 
 #include <array>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
-#include <sstream>
 
-#include "adaptive/laws.hpp"
-#include "adaptive/vtk.hpp"
-#include "io/files.hpp"
+#include "adaptive/lines.hpp"
 
 namespace adaptive::lines {
-
-namespace fs = std::filesystem;
-using io_tests::Scratch;
-using pj::Matrix, std::cos, std::exp, std::sin;
-enum { z = 2, t = 2 };
-using Pair = std::function<std::array<double, 2>(Point)>;
-
-pj::Sampler in(const pj::Shape& shape) { return pj::sobol(shape, 64); }
-pj::Boundary sides(const pj::Box& box) { return box.faces(x) | box.faces(y); }
 
 /// a u_tt + b u_t − (k + m u) Δu − m |∇u|² + w (x u_y − y u_x) − (r + g u) u = f, where the data
 /// are f and r.
@@ -55,14 +36,6 @@ auto boxed(const pj::Box& box, const Scalar& scalar, const Formula& start, doubl
                      pj::dirichlet("start", on(box.lower(t)), start));
 }
 
-void check(const pj::AdaptiveSolution& found, const pj::Shape& shape, const Formula& exact,
-           double bound, int output = 0) {
-  CHECK_THAT(found.report.description,
-             says("galerkin on adaptive boxes") && says("marching along axis"));
-  check_answer(found, error_of(found.field, shape, exact, output), bound);
-}
-
-const pj::Box cube({0, 0, 0}, {1, 1, 1});
 const Formula mode = [](Point at) { return sin(pi<> * at[x]) * sin(pi<> * at[y]); };
 
 TEST_CASE("Radau's matrices differentiate and integrate polynomials") {
@@ -251,108 +224,6 @@ TEST_CASE("all the heat of a narrow source arrives, however it moves or is switc
       std::pow(pi<> * 1e-4, 1.5));
 }
 
-struct Flow {
-  using Needs = pj::Partials<D<t>, pj::Laplacian<x, y>>;
-  static constexpr int outputs = 3;
-  auto operator()(const auto& /*at*/, const auto& w) const {
-    const auto carried = [&](const auto& q) {
-      return d<t>(q) + value(w[0]) * d<x>(q) + value(w[1]) * d<y>(q) - pj::laplacian(q) / 100;
-    };
-    return std::array{carried(w[0]) + d<x>(w[2]), carried(w[1]) + d<y>(w[2]),
-                      d<x>(w[0]) + d<y>(w[1])};
-  }
-};
-
-TEST_CASE("a pressure needs no initial value, and has a mean of zero unless it is pinned",
-          "[long]") {
-  const pj::Box box({0, 0, 0}, {2 * pi<>, 2 * pi<>, 2});
-  const Formula along = [](Point at) { return -cos(at[x]) * sin(at[y]) * exp(-0.02 * at[t]); };
-  const Formula pressure = [](Point at) {
-    return -(cos(2 * at[x]) + cos(2 * at[y])) / 4 * exp(-0.04 * at[t]);
-  };
-  const Formula raised = [&](Point at) { return pressure(at) + at[t]; };
-  const Pair vortices = [&](Point at) {
-    return std::array{along(at), sin(at[x]) * cos(at[y]) * exp(-0.02 * at[t])};
-  };
-  const auto flow = pj::interior("flow", in(box), Flow{});
-  const auto walled = pj::solve_adaptive(
-      pj::Problem(
-          flow, pj::dirichlet("known", on(sides(box) | box.lower(t)), vortices).on_outputs({0, 1})),
-      within(1e-4));
-  CHECK(error_of(walled.field, box, pressure, 2) < std::min(1e-4, 10 * walled.report.error));
-  CHECK_THAT(doubts(walled.report),
-             says("no unique solution: output 2 can change") && says("mean of zero"));
-
-  const pj::Problem periodic(
-      flow, pj::dirichlet("start", on(box.lower(t)), vortices).on_outputs({0, 1}),
-      pj::periodic<pj::Gradient<2>, 3>("x", on(box.lower(x)), x, 2 * pi<>),
-      pj::periodic<pj::Gradient<2>, 3>("y", on(box.lower(y)), y, 2 * pi<>),
-      pj::dirichlet("pin", Matrix{{1, 2, 0}, {1, 2, 1}, {1, 2, 2}}, raised).on_outputs({2}));
-  const auto found = pj::solve_adaptive(pj::Problem(periodic), within(1e-6));
-  check(found, box, along, 1e-6);
-  check(found, box, raised, 1e-6, 2);
-}
-
-TEST_CASE("a channel that starts at once settles, with nothing across it", "[long]") {
-  const pj::Box box({0, 0, 0}, {0.2, 0.1, 2});
-  const Pair inflow = [](Point at) { return std::array{40 * at[y] * (0.1 - at[y]), 0.0}; };
-  const auto outflow = pj::equation<pj::Partials<D<x>>, 3>([](auto /*at*/, auto w) {
-    return std::array{d<x>(w[0]) / 100 - value(w[2]), d<x>(w[1])};
-  });
-  const auto solve = [&](const Pair& start) {
-    return pj::solve_adaptive(
-        pj::Problem(
-            pj::interior("flow", in(box), Flow{}),
-            pj::dirichlet("walls", on(box.lower(x) | box.faces(y)), inflow).on_outputs({0, 1}),
-            pj::condition("out", on(box.upper(x)), outflow),
-            pj::dirichlet("start", on(box.lower(t)), start).on_outputs({0, 1})),
-        within(0.1));
-  };
-  check(
-      solve(inflow), box, [](Point at) { return 0.8 * (0.2 - at[x]); }, 1e-6, 2);
-  const auto sudden = solve([](Point) { return std::array{0.0, 0.0}; });
-  CHECK(doubts(sudden.report).empty());
-  CHECK_THAT(value_at(sudden.field, {0.1, 0.05, 2}, 2), WithinRel(0.08, 1e-3));
-}
-
-TEST_CASE("the pressures at its two ends drive a channel", "[long]") {
-  const pj::Box box({0, 0, 0}, {2, 1, 2});
-  const Formula exact = [](Point at) {
-    return at[y] * (1 - at[y]) + exp(-pi<> * pi<> * at[t] / 100) * sin(pi<> * at[y]);
-  };
-  const Pair velocity = [&](Point at) { return std::array{exact(at), 0.0}; };
-  const Pair ends = [](Point at) { return std::array{0.0, 0.02 * (2 - at[x])}; };
-  const auto found = pj::solve_adaptive(
-      pj::Problem(
-          pj::interior("flow", in(box), Flow{}),
-          pj::dirichlet("walls", on(box.faces(y) | box.lower(t)), velocity).on_outputs({0, 1}),
-          pj::dirichlet("ends", on(box.faces(x)), ends).on_outputs({1, 2})),
-      within(1e-3));
-  check(found, box, exact, 1e-3);
-}
-
-TEST_CASE("a potential needs no initial value") {
-  // Ions between electrodes. The reference is from finite volumes on a fine graded mesh.
-  const pj::Box box({0, 0}, {10, 100});
-  const auto ions = pj::equation<pj::Partials<D<1>, D<x, x>>, 3>([](auto /*at*/, auto w) {
-    const auto carried = [&](const auto& c, double charge) {
-      return d<1>(c) - d<x, x>(c) - charge * (d<x>(c) * d<x>(w[2]) + value(c) * d<x, x>(w[2]));
-    };
-    return std::array{carried(w[0], 1), carried(w[1], -1),
-                      d<x, x>(w[2]) - value(w[1]) + value(w[0])};
-  });
-  const auto wall = pj::equation<pj::Partials<D<x>>, 3>([](auto at, auto w) {
-    return std::array{d<x>(w[0]) + value(w[0]) * d<x>(w[2]), d<x>(w[1]) - value(w[1]) * d<x>(w[2]),
-                      value(w[2]) - 3 * at.normal(x)};
-  });
-  const auto found = pj::solve_adaptive(
-      pj::Problem(
-          pj::interior("ions", in(box), ions), pj::condition("walls", on(box.faces(x)), wall),
-          pj::dirichlet("start", on(box.lower(1)), std::array{0.5, 0.5}).on_outputs({0, 1})),
-      within(1e-5));
-  check_answer(found, std::abs(value_at(found.field, {0, 100}) / 5.895791 - 1), 2e-5);
-}
-
 TEST_CASE("an equation of fourth order on a ring, with time as the first axis") {
   const pj::Box box({0, 0}, {1, 2 * pi<>});
   const Formula exact = [](Point at) { return exp(-0.7 * at[0]) * sin(2 * (at[1] - at[0])); };
@@ -419,97 +290,6 @@ TEST_CASE("a delay is marched, whichever point of the pair is the earlier") {
   CHECK_THAT(found.report.description, says("marching"));
   check_answer(found, std::max(error_of(found.field, pj::Box({0}, {8}), exact), 1e-13) - 1e-13,
                1e-9);
-}
-
-TEST_CASE("a ball in three dimensions and time is solved, saved and written as a series",
-          "[long]") {
-  const pj::Ball ball({0, 0, 0}, 1);
-  const pj::Box span({0}, {0.2});
-  const Formula exact = [](Point at) {
-    const double angle = pi<> * std::hypot(at[x], at[y], at[z]) + 1e-9;
-    return exp(-pi<> * pi<> * at[3]) * sin(angle) / angle;
-  };
-  const pj::Shape whole = pj::product(ball, span);
-  const auto found = pj::solve_adaptive(
-      pj::Problem(pj::conservation_law("ball", whole, Warming<3>{}),
-                  pj::dirichlet("skin", on(pj::product(ball.boundary(), span)), 0.0),
-                  pj::dirichlet("start", on(pj::product(ball, span.lower(0))), exact)),
-      within(1e-2));
-  check(found, whole, exact, 1e-2);
-  const Matrix points{{0.1, 0.2, 0.3, 0.05}, {0.9, 0.9, 0, 0.1}};
-  const auto rates = found.field.predict<pj::Partials<D<3>>>(points);
-  CHECK_THAT(d<3>(rates)(0), WithinRel(-pi<> * pi<> * value(rates)(0), 0.05));
-  CHECK(std::isnan(value(rates)(1)));
-
-  const Scratch scratch;
-  pj::io::save(scratch / "ball", found.field);
-  CHECK(pj::io::read_model(scratch / "ball").predict(points)(0) == value(rates)(0));
-  const fs::path list = scratch / "a \"ball\".vtk.series";
-  CHECK_THROWS_WITH(pj::io::write_vtk_series(list, found.field, {0, 0.3}),
-                    says("solved from 0 to 0.2"));
-  CHECK_THROWS_WITH(pj::io::write_vtk_series(list, found.field, {0.1, 0}), says("and rise"));
-  CHECK_THROWS_WITH(pj::io::write_vtk_series(scratch / "ball.pvd", found.field, {0}),
-                    says("end in .vtk.series"));
-  CHECK(std::distance(fs::directory_iterator(scratch / ""), {}) == 1);
-  pj::io::write_vtk_series(list, found.field, {0, 0.2}, {}, {.divisions = 4});
-  const nlohmann::json files = nlohmann::json::parse(std::ifstream(list))["files"];
-  CHECK(files[1]["time"] == 0.2);
-  std::ostringstream bytes;
-  bytes << std::ifstream(scratch / files[1]["name"].get<std::string>()).rdbuf();
-  const pj::Index count = std::stol(bytes.str().substr(bytes.str().find("POINTS ") + 7));
-  Matrix nodes(count, 4);
-  nodes << field_in(bytes.str(), "POINTS", count, 3), pj::Vector::Constant(count, 0.2);
-  CHECK(pj::relative_l2(field_in(bytes.str(), "\nu 1", count, 1),
-                        pj::field(exact).evaluate(pj::Points(nodes))) < 0.05);
-}
-
-auto two_materials(const pj::Boundary& started) {
-  const pj::Ball core({0.5, 0.5}, 0.3);
-  const pj::Box span({0}, {1});
-  return pj::Problem(
-      pj::conservation_law("shell", pj::product(square - core, span), Warming<2>{{0.2}, 2}),
-      pj::conservation_law("core", pj::product(core, span), Warming<2>{{5, 1}, 1}),
-      pj::dirichlet("start", on(started), 0.0));
-}
-
-TEST_CASE("a march keeps its heat, and its bits on any threads and when it is resumed") {
-  const auto whole = pj::solve_adaptive(two_materials(cube.lower(t)), within(3e-3));
-  const auto heat = [&](const pj::Shape& part) {
-    return pj::integrate(whole.field, pj::product(part, pj::Box({0}, {1}).upper(0)), Itself{},
-                         {.tolerance = 1e-4})
-        .value;
-  };
-  const pj::Ball core({0.5, 0.5}, 0.3);
-  CHECK_THAT(heat(core) + 2 * heat(square - core), WithinRel(0.09 * pi<>, 1e-3));
-
-  const Scratch scratch;
-  const pj::io::Checkpoint checkpoint{.path = scratch / "run", .resume = true};
-  pj::SolveOptions alone = within(3e-3);
-  alone.compute.threads = 1;
-  const auto stop = [](pj::Training& training) {
-    if (training.step() == 1) training.stop();
-  };
-  CHECK(pj::solve_adaptive(two_materials(cube.lower(t)), alone, stop, checkpoint).report.steps ==
-        1);
-  std::FILE* const out = std::tmpfile();
-  const auto resumed = pj::solve_adaptive(two_materials(cube.lower(t)), alone,
-                                          pj::Progress{.interval = 1e-9, .out = out}, checkpoint);
-  CHECK(resumed.field.predict(in(cube)) == whole.field.predict(in(cube)));
-  std::string text(4096, '\0');
-  std::rewind(out);
-  text.resize(std::fread(text.data(), 1, text.size(), out));
-  std::fclose(out);
-  CHECK_THAT(text, says("pass 2  marched to 1, 100% of the span"));
-}
-
-TEST_CASE("what cannot be marched is named, and no time still leaves a whole answer") {
-  CHECK_THROWS_WITH(pj::solve_adaptive(two_materials(pj::Box({0, 0, 0}, {0.5, 1, 1}).lower(t))),
-                    says("holds on only a part of the shape of term 'shell'"));
-  CHECK_THROWS_WITH(pj::solve_adaptive(two_materials(cube.lower(x))), says("no initial value"));
-  const auto hurried =
-      pj::solve_adaptive(two_materials(cube.lower(t)), {.seconds = 1e-6, .quiet = true});
-  CHECK(hurried.field.predict(in(cube)).allFinite());
-  CHECK_THAT(doubts(hurried.report), says("the time ran out"));
 }
 
 }  // namespace adaptive::lines

@@ -197,6 +197,16 @@ TEST_CASE("a disturbance far below the tolerance grows from an unstable rest", "
   check(pj::solve_adaptive(problem, within(tolerance)), cube, exact, tolerance);
 }
 
+TEST_CASE("a disturbance of a rest at zero costs no more for being tiny", "[long]") {
+  const double seed = GENERATE(1e-8, 1e-20), growth = -std::log(seed);
+  CAPTURE(seed);
+  const Formula exact = [=](Point at) { return seed * exp(growth * at[t]) * mode(at); };
+  const auto found = pj::solve_adaptive(
+      boxed(cube, {}, exact, 1, 0, {}, constant(growth + 2 * pi<> * pi<>)), within(1e-3));
+  check(found, cube, exact, 1e-3);
+  CHECK(found.field.boxes().rows() < 5 * growth);  // a few for each factor of e
+}
+
 TEST_CASE("all the heat of a narrow source arrives, however it moves or is switched", "[long]") {
   const auto heat = [](const Formula& source, double total) {
     const auto found =

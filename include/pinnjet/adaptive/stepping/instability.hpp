@@ -31,25 +31,35 @@ inline double growth_rate(const StageSystem& system) {
 
 class Instability {
  public:
-  /// `before` is the last sweep's answer, or null.
+  /// `before` is the last sweep's answer, or null, and `known` its outputs' sizes over the span.
   Instability(const Evolution& evolution, const Radau& radau, Workers& workers,
-              const History* before)
-      : evolution_(evolution), radau_(radau), workers_(workers), before_(before) {}
+              const History* before, Numbers known)
+      : evolution_(evolution),
+        radau_(radau),
+        workers_(workers),
+        before_(before),
+        known_(std::move(known)) {}
 
-  /// The factor, from `least` to 1, on the errors of a slab that starts `now` and has these stages
-  /// and sizes. Diffusion may undo the growth that the reactions promise, so that is only a bound.
-  double tightening(const StageSystem& system, const Numbers& stages, const Numbers& sizes,
-                    double now, double least) {
+  /// Lowers the units of a slab that starts `now` and has these stages and sizes, to no less than
+  /// the share `least`. Diffusion may undo the growth that the reactions promise, so that is only a
+  /// bound.
+  Numbers tightened(Numbers units, const StageSystem& system, const Numbers& stages,
+                    const Numbers& sizes, double now, double least) {
     const double rate = growth_rate(system);
     least = std::max(least, harmless * std::exp(-rate * std::abs(evolution_.goal - now)));
-    if (least >= 1) return 1;
+    if (least >= 1) return units;
     if (before_ != nullptr && rises_.empty()) find_rises(system.mesh, rate);
     const auto ahead = std::partition_point(rises_.begin(), rises_.end(), [&](const Rise& rise) {
       return evolution_.direction() * (rise.end - now) <= 0;
     });
-    const double disturbance = std::min(unevenness(system, stages, sizes),
-                                        ahead != rises_.end() ? std::exp(-ahead->logarithm) : 1);
-    return std::clamp(harmless * disturbance, least, 1.0);
+    const double uneven = unevenness(system, stages, sizes);
+    for (std::size_t j = 0; j < units.size(); ++j) {
+      // An output that grows from nothing has a unit that is small already.
+      const double seed =
+          ahead != rises_.end() ? std::exp(-ahead->logarithm) * known_[j] / units[j] : 1;
+      units[j] *= std::clamp(harmless * std::min(uneven, seed), least, 1.0);
+    }
+    return units;
   }
 
  private:
@@ -138,6 +148,7 @@ class Instability {
   const Radau& radau_;
   Workers& workers_;
   const History* before_;
+  Numbers known_;
   std::vector<Rise> rises_;  // in the order of the march
 };
 

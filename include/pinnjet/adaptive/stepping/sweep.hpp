@@ -30,7 +30,7 @@ class Sweep {
         radau_(stages_for(plan.tolerance)),
         ends_(course.scan.clock),
         units_(evolution_, plan.sizes, plan.follows_troughs),
-        instability_(evolution_, radau_, workers_, plan.before),
+        instability_(evolution_, radau_, workers_, plan.before, plan.sizes),
         recorder_(evolution_, radau_),
         tracks_(plan.thetas.size()),
         pacing_(evolution_, workers_, plan.tolerance, plan.loosest, plan.end, plan.before),
@@ -113,11 +113,8 @@ class Sweep {
   /// What the errors of the present slab count against.
   Numbers units_for(const Numbers& stages, const Sizes& sizes) {
     constexpr double rounding = 1e-13;  // of an output's size: no less is asked for
-    const double factor =
-        instability_.tightening(*system_, stages, sizes.whole, now_, rounding / pacing_.tolerance);
-    Numbers units = units_.of(*system_, sizes);
-    for (double& unit : units) unit *= factor;
-    return units;
+    return instability_.tightened(units_.of(*system_, sizes), *system_, stages, sizes.whole, now_,
+                                  rounding / pacing_.tolerance);
   }
 
   void move_to(const std::vector<HpTile>& tiles) {
